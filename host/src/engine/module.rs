@@ -1,0 +1,132 @@
+//! What the engine needs from a module, of whichever kind.
+
+use super::{Operation, Request, Severity};
+use crate::index::{Entry, View};
+use crate::object::{Json, Kind, Object};
+use std::time::Duration;
+
+/// A module that has been given its settings and limits.
+pub trait Module: Send + Sync {
+    fn registration(&self) -> &Registration;
+
+    fn index(&self, object: &Object) -> Result<Vec<Entry>, Failure>;
+
+    /// Has no effects, so it can be cut short and repeated.
+    fn evaluate(&self, request: &Request, view: &mut View, pace: Pace) -> Result<Outcome, Failure>;
+}
+
+/// How long a call may keep its thread.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Pace {
+    /// A few milliseconds and no blocking, because other requests share the thread. A module that
+    /// needs more fails with [`Failure::Yielded`].
+    Brief,
+    /// Up to the policy's time limit.
+    Full,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Limits {
+    pub time: Duration,
+    pub memory_bytes: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { time: Duration::from_secs(2), memory_bytes: 256 << 20 }
+    }
+}
+
+/// What a module says of itself, whatever its settings.
+#[derive(Debug, Clone, Default)]
+pub struct Description {
+    pub name: String,
+    pub version: String,
+    /// Markdown.
+    pub docs: String,
+    pub settings_schema: Option<Json>,
+}
+
+/// What a module matches, reads and may do under its settings.
+#[derive(Debug, Clone, Default)]
+pub struct Registration {
+    pub matches: Vec<Match>,
+    pub reads: Vec<Kind>,
+    /// Kinds whose scope the module knows; true means namespaced.
+    pub scopes: Vec<(Kind, bool)>,
+    pub denies: bool,
+    pub patches: bool,
+    pub claims: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct Match {
+    /// May be the wildcard.
+    pub kind: Kind,
+    pub operations: Vec<Operation>,
+    /// Empty for the object itself; `*` for it and every subresource.
+    pub subresource: String,
+    pub offline_only: bool,
+}
+
+/// A module's own answer, before mode and exceptions.
+#[derive(Debug, Clone, Default)]
+pub struct Outcome {
+    pub remarks: Vec<Remark>,
+    pub code: Option<u16>,
+    pub patch: Option<json_patch::Patch>,
+    pub output: Option<Json>,
+    pub claims: Vec<Claim>,
+}
+
+impl Outcome {
+    pub fn denies(&self) -> bool {
+        self.remarks.iter().any(|remark| remark.severity == Severity::Error)
+    }
+}
+
+/// A finding, as the module gave it.
+#[derive(Debug, Clone)]
+pub struct Remark {
+    pub severity: Severity,
+    pub message: String,
+    pub field: String,
+}
+
+/// An index key that the request's object is about to take.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Claim {
+    pub key: String,
+    pub shared_in_namespace: bool,
+}
+
+/// Why a policy gave no answer. Each reads as the rest of a sentence that begins `policy ID`.
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum Failure {
+    #[error("did not finish within its time limit of {0:?}")]
+    TimedOut(Duration),
+    #[error("went over its memory limit of {} MiB", .0 >> 20)]
+    OutOfMemory(usize),
+    /// The detail may quote the object, so only `usher test` and debug logs show it.
+    #[error("crashed")]
+    Crashed { detail: String },
+    #[error("ran out of stack, most likely because the object is nested too deeply")]
+    StackOverflow,
+    #[error("gave an invalid answer: {0}")]
+    Misbehaved(String),
+    /// What it depends on, such as its index, cannot be trusted now.
+    #[error("cannot decide: {0}")]
+    Unavailable(String),
+    /// Not a verdict: call again at [`Pace::Full`] on a thread that can wait.
+    #[error("needs more time")]
+    Yielded,
+}
+
+/// A module's reason for refusing its settings.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{message}")]
+pub struct SettingsError {
+    /// Relative to the settings; empty for the whole.
+    pub field: String,
+    pub message: String,
+}

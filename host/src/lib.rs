@@ -1,0 +1,5 @@
+//! usher, a Kubernetes policy engine. `docs/architecture.md` is the map.
+
+pub mod engine;
+pub mod index;
+pub mod object;
