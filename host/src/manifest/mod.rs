@@ -1,0 +1,74 @@
+//! Reads manifests from files as kubectl reads them.
+//!
+//! A file is decoded into a [`Source`] and cut into pieces: documents, and the items of a List.
+//! Pieces are parsed in parallel, each onto a flat tape of values, from which its JSON text is
+//! written. Only that text and the piece's [`Place`] are kept; the place parses its piece again
+//! when a finding has to point at a field.
+
+mod builder;
+mod document;
+mod emit;
+mod helm;
+mod identity;
+mod json;
+mod kustomize;
+mod list;
+mod objects;
+mod piece;
+mod place;
+mod problem;
+mod revision;
+mod scalar;
+mod source;
+mod surroundings;
+mod tape;
+mod walk;
+mod yaml;
+
+pub use document::{Document, documents};
+pub use objects::manifests;
+pub use place::{Place, Span};
+pub use problem::Problem;
+pub use revision::read_revision;
+pub use source::{Source, read_source};
+pub use walk::{Selection, read_paths};
+
+use crate::object::Object;
+
+#[derive(Debug, Clone)]
+pub struct Manifest {
+    pub object: Object,
+    pub place: Place,
+}
+
+/// What some files hold, in the order in which it is written.
+#[derive(Debug, Default)]
+pub struct Inputs {
+    pub files: usize,
+    /// Documents that are not Kubernetes objects.
+    pub skipped: usize,
+    pub manifests: Vec<Manifest>,
+    pub problems: Vec<Problem>,
+}
+
+impl Inputs {
+    pub fn append(&mut self, mut other: Self) {
+        self.files += other.files;
+        self.skipped += other.skipped;
+        self.manifests.append(&mut other.manifests);
+        self.problems.append(&mut other.problems);
+    }
+
+    fn gather(parts: Vec<Self>) -> Self {
+        let manifests = Vec::with_capacity(parts.iter().map(|part| part.manifests.len()).sum());
+        let mut all = Self { manifests, ..Self::default() };
+        parts.into_iter().for_each(|part| all.append(part));
+        all
+    }
+}
+
+impl From<Problem> for Inputs {
+    fn from(problem: Problem) -> Self {
+        Self { problems: vec![problem], ..Self::default() }
+    }
+}

@@ -1,0 +1,129 @@
+//! Where an object is written, and where each of its fields is.
+
+use super::piece::Piece;
+use super::source::{Position, Source};
+use super::tape::{Id, Tape, Value};
+use crate::object::field;
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+#[derive(Debug, Clone)]
+pub struct Place {
+    pub source: Arc<Source>,
+    /// The first line of the object's content, from 1.
+    pub line: usize,
+    origin: Origin,
+    root: Id,
+}
+
+/// How to get back the tape that holds an object.
+#[derive(Clone)]
+pub(super) enum Origin {
+    /// The piece holds little else, so it is parsed again.
+    Alone(Piece),
+    /// The items of a List that was read in one piece keep its tape.
+    Shared(Arc<Tape>),
+}
+
+/// Leaves out the tape, which may hold Secrets.
+impl std::fmt::Debug for Origin {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Origin").finish_non_exhaustive()
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Span {
+    /// From 1.
+    pub line: usize,
+    /// From 1, in characters.
+    pub column: usize,
+    /// Bytes of the source's text: the key and, if it is a scalar on the same line, its value.
+    pub range: Range<usize>,
+}
+
+impl Place {
+    pub(super) fn new(source: &Arc<Source>, origin: Origin, tape: &Tape, root: Id) -> Self {
+        let line = source.position(tape.start(first_key(tape, root).unwrap_or(root))).line;
+        Self { source: Arc::clone(source), line, origin, root }
+    }
+
+    /// One span for each field, at its key or, in a list, at its item. An absent field gives its
+    /// nearest parent, and the empty field gives the object's first key.
+    pub fn locate(&self, fields: &[&str]) -> Vec<Span> {
+        let parsed;
+        let tape = match &self.origin {
+            Origin::Shared(tape) => tape,
+            Origin::Alone(piece) => match piece.parse(&self.source.text) {
+                Ok(tape) => {
+                    parsed = tape;
+                    &parsed
+                }
+                Err(_) => return vec![self.span(piece.range.start..piece.range.start); fields.len()],
+            },
+        };
+        let mut finder = Finder { tape, members: HashMap::new(), items: HashMap::new() };
+        fields.iter().map(|field| self.span(self.range(tape, finder.find(self.root, field)))).collect()
+    }
+
+    fn range(&self, tape: &Tape, found: Found) -> Range<usize> {
+        let text = &self.source.text;
+        let written = |id: Id| tape.nodes[id].written.range();
+        let start = tape.start(found.key.unwrap_or(found.value));
+        let whole = text.get(start..written(found.value).end).unwrap_or_default();
+        let end = match found.key {
+            Some(key) if written(found.value).is_empty() || whole.contains('\n') => written(key).end,
+            _ => written(found.value).end,
+        };
+        let first_line = text.get(start..end).and_then(|text| text.lines().next()).unwrap_or_default();
+        start..start + first_line.len()
+    }
+
+    fn span(&self, range: Range<usize>) -> Span {
+        let Position { line, column } = self.source.position(range.start);
+        Span { line, column, range }
+    }
+}
+
+fn first_key(tape: &Tape, id: Id) -> Option<Id> {
+    // An alias's keys are written elsewhere, before it.
+    tape.children(id).next().filter(|&key| key > id && tape.is_mapping(id))
+}
+
+#[derive(Clone, Copy)]
+struct Found {
+    key: Option<Id>,
+    value: Id,
+}
+
+/// Indexes each collection that it passes, so that many fields of a wide one cost no more than reading it.
+struct Finder<'a> {
+    tape: &'a Tape,
+    members: HashMap<Id, HashMap<&'a str, Id>>,
+    items: HashMap<Id, Vec<Id>>,
+}
+
+impl Finder<'_> {
+    fn find(&mut self, root: Id, field: &str) -> Found {
+        let mut found = Found { key: None, value: root };
+        for step in field::steps(field) {
+            let Some(child) = self.child(found.value, step) else { break };
+            found = child;
+        }
+        match first_key(self.tape, found.value) {
+            Some(key) if found.key.is_none() => Found { key: Some(key), value: key + 1 },
+            _ => found,
+        }
+    }
+
+    fn child(&mut self, parent: Id, step: &str) -> Option<Found> {
+        let tape = self.tape;
+        if let Value::Sequence(_) = tape.value(parent) {
+            let items = self.items.entry(parent).or_insert_with(|| tape.children(parent).collect());
+            return Some(Found { key: None, value: *items.get(step.parse::<usize>().ok()?)? });
+        }
+        let value = *self.members.entry(parent).or_insert_with(|| tape.members(parent).iter().collect()).get(step)?;
+        Some(Found { key: Some(value - 1), value })
+    }
+}
