@@ -41,18 +41,21 @@ pub mod driver;
 mod error;
 mod field;
 mod index;
+mod json;
 mod log;
 mod object;
 mod registration;
 mod review;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod testing;
+mod tree;
 mod verdict;
 
 pub use bindings::types::{Level, Operation, Severity};
 pub use error::{Error, Result};
 pub use field::Field;
 pub use index::{Entries, Found, Holder, Query};
+pub use json::Json;
 pub use log::log;
 pub use object::{Metadata, Object, OwnerReference};
 pub use registration::{Kind, Registration};
@@ -62,7 +65,8 @@ pub use verdict::Verdict;
 /// What nearly every rule uses.
 pub mod prelude {
     pub use crate::{
-        Entries, Error, Field, Holder, Kind, Object, Operation, Query, Registration, Result, Review, Rule, Verdict,
+        Entries, Error, Field, Holder, Json, Kind, Object, Operation, Query, Registration, Result, Review, Rule,
+        Verdict,
     };
     pub use schemars::JsonSchema;
     pub use serde::{Deserialize, Serialize};

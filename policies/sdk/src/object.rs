@@ -1,6 +1,6 @@
 //! A Kubernetes object, kept as JSON text until a rule says which parts it wants.
 
-use crate::{Error, Result};
+use crate::{Error, Json, Result};
 use serde::{Deserialize, Deserializer};
 use std::collections::BTreeMap;
 
@@ -26,31 +26,31 @@ impl<'a> Object<'a> {
         group_of(self.api_version)
     }
 
+    /// The object, to be read in place. Unlike [`Object::parse`] this accepts any shape, which
+    /// makes it the way to read in [`Rule::index`](crate::Rule::index).
+    pub fn root(&self) -> Json<'a> {
+        Json::new(self.json)
+    }
+
     /// Reads the object into a type of your own. Members that the type lacks are skipped, which
     /// is many times faster than reading a [`serde_json::Value`].
     pub fn parse<T: Deserialize<'a>>(&self) -> Result<T> {
-        T::deserialize(&mut self.reader()).or_else(|_| {
+        T::deserialize(&mut self.root().reader()).or_else(|_| {
             // Tracking the path costs time, so it waits until there is an error to explain.
-            serde_path_to_error::deserialize(&mut self.reader())
+            serde_path_to_error::deserialize(&mut self.root().reader())
                 .map_err(|error| self.unreadable(Error::from_serde(&error)))
         })
     }
 
-    /// Reads `metadata` alone.
+    /// Reads `metadata`, and nothing that follows it.
     pub fn metadata(&self) -> Result<Metadata> {
         #[derive(Deserialize)]
         struct Head {
             #[serde(default, deserialize_with = "null_as_default")]
             metadata: Metadata,
         }
-        Ok(self.parse::<Head>()?.metadata)
-    }
-
-    /// The API server stores objects that are nested deeper than serde_json's default limit.
-    fn reader(&self) -> serde_json::Deserializer<serde_json::de::StrRead<'a>> {
-        let mut reader = serde_json::Deserializer::from_str(self.json);
-        reader.disable_recursion_limit();
-        reader
+        // Only the slow way can tell an absent member from a wrong one, and say where that is.
+        Metadata::deserialize(&mut self.root().get("metadata").reader()).or_else(|_| Ok(self.parse::<Head>()?.metadata))
     }
 
     fn unreadable(&self, error: Error) -> Error {
