@@ -1,0 +1,109 @@
+use crate::settings::NamingConvention;
+use crate::words::first_repeat;
+use usher_sdk::prelude::*;
+use usher_sdk::testing::Harness;
+
+fn rule(settings: Value) -> Harness<NamingConvention> {
+    Harness::new(settings).unwrap()
+}
+
+fn named(kind: &str, key: &str, name: &str) -> Value {
+    json!({"apiVersion": "v1", "kind": kind, "metadata": {key: name}})
+}
+
+fn random_words(random: &mut fastrand::Rng, from: &[&'static str]) -> Vec<&'static str> {
+    (0..random.usize(1..10)).map(|_| from[random.usize(..from.len())]).collect()
+}
+
+#[test]
+fn bad_settings_are_refused_at_their_field() {
+    for (settings, start) in [
+        (json!({"prefx": "a"}), "prefx: unknown field"),
+        (json!({"resourceType": "deny"}), "resourceType: unknown variant"),
+        (json!({"components": ["a", ""]}), "components[1]: must hold a word"),
+        (json!({"forbiddenWords": ["a-b"]}), "forbiddenWords[0]: must be one word"),
+        (json!({"exempt": ["Secret"]}), "exempt[0]: must be Kind/name"),
+        (json!({"kinds": {"Job": {"prefix": "a"}}}), "kinds.Job.prefix: unknown field"),
+        (json!({"kinds": {"Job": {"pattern": "(?=a)b"}}}), "kinds.Job.pattern: invalid pattern"),
+        (json!({"kinds": {"Job": {"pattern": "a)|(b"}}}), "kinds.Job.pattern: invalid pattern"),
+    ] {
+        let error = Harness::<NamingConvention>::new(settings).err().unwrap().to_string();
+        assert!(error.starts_with(start), "{error}");
+    }
+}
+
+#[test]
+fn only_settings_that_restrict_can_deny() {
+    let can_deny = |settings: Value| NamingConvention::deserialize(settings).unwrap().can_deny();
+    assert!(!can_deny(json!({})));
+    assert!(!can_deny(json!({"prefix": "", "exempt": ["*/a"], "kinds": {"Job": {"typeWords": ["task"]}}})));
+    assert!(can_deny(json!({"repeatedWords": "deny"})));
+    assert!(can_deny(json!({"kinds": {"Job": {"pattern": "a"}}})));
+}
+
+#[test]
+fn every_check_reports_once_in_order_at_the_judged_field() {
+    let rule = rule(json!({"prefix": "p", "components": ["c"], "forbiddenWords": ["x", "y"], "resourceType": "forbid",
+        "repeatedWords": "deny", "maxLength": 5, "kinds": {"Job": {"pattern": "z"}}}));
+    let verdict = rule.create(&named("Job", "generateName", "y-x-job-job-"));
+    let expected = [
+        "must start with \"p-\"",
+        "must name a component: c",
+        "must not contain the word \"y\"",
+        "must not contain its resource type \"job\"",
+        "repeats \"job\"",
+        "is 17 characters long, the limit is 5",
+        "must match z",
+    ];
+    assert_eq!(verdict.errors(), expected.map(|text| format!("Job name \"y-x-job-job-\" {text}")));
+    assert_eq!(verdict.fields(), ["metadata.generateName"; 7]);
+    assert_eq!(rule.create(&named("Pod", "name", "p")).fields(), ["metadata.name"]);
+}
+
+#[test]
+fn an_empty_name_is_not_suggested() {
+    let verdict = rule(json!({"resourceType": "forbid"})).create(&named("Job", "generateName", "job-"));
+    assert_eq!(verdict.errors(), ["Job name \"job-\" must not contain its resource type \"job\""]);
+}
+
+#[test]
+fn a_suggestion_has_no_finding_of_its_own() {
+    let vocabulary = ["klm", "api", "web", "kyma", "service", "svc", "webhook", "account", "0", ""];
+    let mut random = fastrand::Rng::with_seed(1);
+    let mut suggestions = 0;
+    for _ in 0..2000 {
+        let rule = rule(json!({"prefix": "klm", "components": ["api", "api-web"], "forbiddenWords": ["kyma"],
+            "resourceType": random.choice(["ignore", "forbid", "require"]), "maxLength": 40}));
+        let kind = random.choice(["Service", "ServiceAccount"]).unwrap();
+        let key = random.choice(["name", "generateName"]).unwrap();
+        let verdict = rule.create(&named(kind, key, &random_words(&mut random, &vocabulary).join("-")));
+        if let Some((_, advice)) = verdict.errors().first().and_then(|message| message.split_once("; try ")) {
+            suggestions += 1;
+            assert!(rule.create(&named(kind, key, advice.trim_matches('"'))).fields().is_empty(), "{advice}");
+        }
+    }
+    assert!(suggestions > 1000, "{suggestions}");
+}
+
+#[test]
+fn the_search_for_repeats_agrees_with_trying_every_run() {
+    let mut random = fastrand::Rng::with_seed(2);
+    for _ in 0..5000 {
+        let words = random_words(&mut random, &["a", "b", "0", "1", ""]);
+        let mut runs = (0..words.len()).flat_map(|start| (start + 1..words.len()).map(move |end| start..end));
+        let expected = runs.find(|run| {
+            let run_words = &words[run.clone()];
+            words[run.end..].starts_with(run_words) && run_words.concat().contains(['a', 'b'])
+        });
+        assert_eq!(first_repeat(&words), expected, "{words:?}");
+    }
+}
+
+#[test]
+fn a_huge_name_is_still_judged() {
+    let rule = rule(json!({"resourceType": "forbid", "repeatedWords": "deny"}));
+    for filler in ["0-", "-"] {
+        let verdict = rule.create(&named("Role", "name", &format!("{}a-role-role", filler.repeat(100_000))));
+        assert_eq!(verdict.errors().len(), 2);
+    }
+}
