@@ -91,6 +91,11 @@ impl Verdict {
         self.findings.iter().map(|finding| finding.field.as_str()).collect()
     }
 
+    /// The HTTP status given to [`Verdict::code`].
+    pub fn status_code(&self) -> Option<u16> {
+        self.code
+    }
+
     /// The keys claimed.
     pub fn claimed(&self) -> Vec<&str> {
         self.claims.iter().map(|claim| claim.key.as_str()).collect()
