@@ -6,8 +6,10 @@
 //! when a finding has to point at a field.
 
 mod builder;
+mod disk;
 mod document;
 mod emit;
+mod git;
 mod helm;
 mod identity;
 mod json;
@@ -19,19 +21,21 @@ mod place;
 mod problem;
 mod revision;
 mod scalar;
+mod selection;
 mod source;
 mod surroundings;
 mod tape;
 mod walk;
 mod yaml;
 
+pub use disk::read_paths;
 pub use document::{Document, documents};
 pub use objects::manifests;
 pub use place::{Place, Span};
 pub use problem::Problem;
 pub use revision::read_revision;
+pub use selection::Selection;
 pub use source::{Source, read_source};
-pub use walk::{Selection, read_paths};
 
 use crate::object::Object;
 
