@@ -66,6 +66,11 @@ impl<'a> Json<'a> {
         self.rest.is_empty() || self.rest.starts_with("null")
     }
 
+    /// True if there is a value, even null.
+    pub fn exists(self) -> bool {
+        !self.rest.is_empty()
+    }
+
     /// True for a map.
     pub fn is_map(self) -> bool {
         self.rest.starts_with('{')
@@ -84,6 +89,11 @@ impl<'a> Json<'a> {
     /// The value, if it is a string.
     pub fn as_str(self) -> Option<Cow<'a, str>> {
         self.rest.starts_with('"').then(|| unquote(self.source()))?
+    }
+
+    /// The value if it is a string, and otherwise `""`.
+    pub fn text(self) -> Cow<'a, str> {
+        self.as_str().unwrap_or_default()
     }
 
     /// The value as text, unless it is missing, null or `""`. YAML makes a number of an unquoted
@@ -116,8 +126,8 @@ impl<'a> Json<'a> {
         reader
     }
 
-    /// The text of this value alone.
-    fn source(self) -> &'a str {
+    /// The JSON of this value alone, as it is written. Empty if the value is missing.
+    pub fn source(self) -> &'a str {
         <&RawValue>::deserialize(&mut self.reader()).map_or("", RawValue::get)
     }
 
