@@ -1,6 +1,14 @@
 //! usher, a Kubernetes policy engine. `docs/architecture.md` is the map.
 
+pub mod admission;
+pub mod cases;
+pub mod cli;
+pub mod config;
 pub mod engine;
 pub mod index;
 pub mod manifest;
 pub mod object;
+pub mod offline;
+pub mod report;
+pub mod runtime;
+pub mod server;

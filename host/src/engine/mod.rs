@@ -1,11 +1,71 @@
 //! Matching, evaluation and verdicts. Nothing here knows of HTTP, clusters, files or wasmtime.
+//!
+//! An [`Engine`] is a fixed list of [`Policy`]s, each a [`Module`] with its config and its index.
+//! A [`Review`] takes one [`Request`] through the policies of a [`Phase`] and gathers a [`Verdict`].
 
+mod exception;
+mod filter;
 mod module;
+mod policy;
 mod request;
+mod review;
+mod selector;
 mod verdict;
 
+pub use exception::Exception;
+pub use filter::{Filter, Namespaces, Rule, RuleScope};
 pub use module::{
     Claim, Description, Failure, Limits, Match, Module, Outcome, Pace, Registration, Remark, SettingsError,
 };
+pub use policy::{Mode, Policy};
 pub use request::{Operation, Request, Resource};
+pub use review::Review;
+pub use selector::{Operator, Requirement, Selector};
 pub use verdict::{Finding, Severity, Verdict};
+
+use crate::object::Kind;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Phase {
+    Mutate,
+    Validate,
+}
+
+#[derive(Default)]
+pub struct Engine {
+    policies: Vec<Arc<Policy>>,
+    /// For each kind that some policy names, the policies that could match it, in order.
+    by_kind: HashMap<String, Vec<Arc<Policy>>>,
+    for_other_kinds: Vec<Arc<Policy>>,
+    pub namespaces: Arc<Namespaces>,
+}
+
+impl Engine {
+    pub fn new(policies: Vec<Arc<Policy>>, namespaces: Arc<Namespaces>) -> Self {
+        let candidates = |kind: &str| -> Vec<Arc<Policy>> {
+            let names = |policy: &&Arc<Policy>| {
+                policy.registration().matches.iter().any(|it| it.kind.is_wildcard() || it.kind.kind == kind)
+            };
+            policies.iter().filter(names).cloned().collect()
+        };
+        let named = policies.iter().flat_map(|policy| &policy.registration().matches).map(|it| &it.kind.kind);
+        let by_kind = named.map(|kind| (kind.clone(), candidates(kind))).collect();
+        Self { by_kind, for_other_kinds: candidates("*"), policies, namespaces }
+    }
+
+    pub fn policies(&self) -> &[Arc<Policy>] {
+        &self.policies
+    }
+
+    pub fn policy(&self, id: &str) -> Option<&Arc<Policy>> {
+        self.policies.iter().find(|policy| &*policy.id == id)
+    }
+
+    /// The policies worth asking about a kind. Policies for other kinds cost a request nothing.
+    pub fn candidates(&self, phase: Phase, kind: &Kind) -> impl Iterator<Item = &Arc<Policy>> + use<'_> {
+        let candidates = self.by_kind.get(&kind.kind).unwrap_or(&self.for_other_kinds);
+        candidates.iter().filter(move |policy| policy.runs_in(phase))
+    }
+}

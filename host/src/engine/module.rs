@@ -117,6 +117,10 @@ pub enum Failure {
     /// What it depends on, such as its index, cannot be trusted now.
     #[error("cannot decide: {0}")]
     Unavailable(String),
+    #[error(
+        "needs the labels of Namespace {0:?} for its namespaceSelector, and that Namespace is not among the known objects"
+    )]
+    UnknownNamespace(String),
     /// Not a verdict: call again at [`Pace::Full`] on a thread that can wait.
     #[error("needs more time")]
     Yielded,

@@ -60,7 +60,7 @@ impl Request {
     /// `old` for an UPDATE.
     pub fn offline(operation: Operation, object: &Object, old: Option<Json>, plural: &str) -> Self {
         let json = Some(object.json.clone());
-        let (new, old) = if operation == Operation::Delete { (None, json) } else { (json, old) };
+        let (new, old) = if operation == Operation::Delete { (None, old.or(json)) } else { (json, old) };
         let kind = object.kind.clone();
         Self {
             operation,

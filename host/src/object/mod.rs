@@ -1,8 +1,10 @@
 //! Kubernetes objects as usher holds them: an identity and JSON text, never a tree.
 
+pub mod edit;
 pub mod field;
 mod kind;
 mod name;
+pub mod yaml;
 
 pub use kind::Kind;
 pub use name::Name;
@@ -86,9 +88,11 @@ pub const MAX_DEPTH: usize = 10_000;
 /// objects gets this much; pages that stay untouched cost nothing.
 pub const THREAD_STACK_BYTES: usize = 64 << 20;
 
-/// Reads JSON into a tree, for the few jobs that need one. Whoever took the text in has already
-/// held it to [`MAX_DEPTH`].
+/// Reads JSON of up to [`MAX_DEPTH`] levels into a tree, for the few jobs that need one.
 pub fn tree(json: &str) -> serde_json::Result<serde_json::Value> {
+    if too_deep(json) {
+        return Err(serde::de::Error::custom(format!("nested deeper than {MAX_DEPTH} levels")));
+    }
     let mut reader = serde_json::Deserializer::from_str(json);
     reader.disable_recursion_limit();
     let value = serde_json::Value::deserialize(&mut reader)?;

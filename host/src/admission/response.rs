@@ -1,0 +1,124 @@
+//! Writes a verdict as an AdmissionReview.
+
+use crate::engine::{Finding, Severity, Verdict};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+/// The API server drops an audit annotation with a longer key.
+const MAX_ANNOTATION_KEY: usize = 63;
+
+/// Whether messages begin with their policy's id.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Attribution {
+    Named,
+    /// The caller asked one policy, and knows which.
+    Implied,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Review<'a> {
+    api_version: &'static str,
+    kind: &'static str,
+    response: Response<'a>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Response<'a> {
+    uid: &'a str,
+    allowed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status: Option<Status<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    patch_type: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    patch: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    audit_annotations: BTreeMap<Cow<'a, str>, &'a str>,
+}
+
+#[derive(Serialize)]
+struct Status<'a> {
+    code: u16,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<&'static str>,
+    message: String,
+    details: Details<'a>,
+}
+
+#[derive(Serialize)]
+struct Details<'a> {
+    causes: Vec<Cause<'a>>,
+}
+
+#[derive(Serialize)]
+struct Cause<'a> {
+    #[serde(skip_serializing_if = "str::is_empty")]
+    field: &'a str,
+    message: &'a str,
+}
+
+pub fn respond(uid: &str, verdict: &Verdict, attribution: Attribution) -> serde_json::Result<Vec<u8>> {
+    let line = |finding: &Finding| match attribution {
+        // A failure's sentence names its policy already.
+        Attribution::Named if finding.failure.is_none() => format!("{}: {}", finding.policy, finding.message),
+        _ => finding.message.clone(),
+    };
+    let allowed = verdict.allowed();
+    let status = (!allowed).then(|| {
+        let code = verdict.code.filter(|code| (400..600).contains(code)).unwrap_or(403);
+        let errors = || verdict.with(Severity::Error);
+        let causes = errors().map(|finding| Cause { field: &finding.field, message: &finding.message }).collect();
+        let message = errors().map(line).collect::<Vec<_>>().join("\n");
+        Status { code, reason: reason(code), message, details: Details { causes } }
+    });
+    let patch = (allowed && !verdict.patch.is_empty()).then(|| serde_json::to_vec(&verdict.patch)).transpose()?;
+    let response = Response {
+        uid,
+        allowed,
+        status,
+        patch_type: patch.is_some().then_some("JSONPatch"),
+        patch: patch.map(|patch| BASE64_STANDARD.encode(patch)),
+        // The API server silently drops a warning that holds a control character.
+        warnings: verdict.with(Severity::Warning).map(|finding| line(finding).replace(char::is_control, " ")).collect(),
+        audit_annotations: verdict.outputs.iter().map(|(policy, json)| (annotation_key(policy), &**json)).collect(),
+    };
+    let mut body = Vec::with_capacity(256);
+    serde_json::to_writer(
+        &mut body,
+        &Review { api_version: "admission.k8s.io/v1", kind: "AdmissionReview", response },
+    )?;
+    Ok(body)
+}
+
+/// 422 gets none: given `Invalid`, kubectl hides the message.
+fn reason(code: u16) -> Option<&'static str> {
+    match code {
+        400 => Some("BadRequest"),
+        403 => Some("Forbidden"),
+        409 => Some("Conflict"),
+        429 => Some("TooManyRequests"),
+        500 => Some("InternalError"),
+        503 => Some("ServiceUnavailable"),
+        _ => None,
+    }
+}
+
+/// The policy's id, or where the API server would drop that, its letters and a hash.
+fn annotation_key(id: &str) -> Cow<'_, str> {
+    let solid = |letter: char| letter.is_ascii_alphanumeric();
+    let valid = id.chars().all(|letter| solid(letter) || "-_.".contains(letter))
+        && id.starts_with(solid)
+        && id.ends_with(solid);
+    if valid && id.len() <= MAX_ANNOTATION_KEY {
+        return id.into();
+    }
+    let letters: String = id.chars().filter(|letter| solid(*letter)).take(MAX_ANNOTATION_KEY - 8).collect();
+    (letters + &hex::encode(&Sha256::digest(id)[..4])).into()
+}

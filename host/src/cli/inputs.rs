@@ -1,0 +1,104 @@
+//! The options that say which objects are judged, and which are already stored.
+
+use super::complain;
+use super::policies::PolicyArgs;
+use crate::engine::{Engine, Phase};
+use crate::manifest::{self, Inputs, Problem, Selection};
+use crate::object::Object;
+use crate::offline::{self, World};
+use crate::report::Report;
+use anyhow::{Result, bail, ensure};
+use indicatif::{ProgressBar, ProgressFinish};
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub struct ContextArgs {
+    /// Objects that are already stored: indexed, not judged (repeatable)
+    #[arg(long, value_name = "PATH")]
+    pub context: Vec<PathBuf>,
+    /// The namespace of namespaced objects that name none
+    #[arg(short, long, default_value = "default", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    pub namespace: String,
+}
+
+impl ContextArgs {
+    /// Fills the engine's indexes. Part of a context would give wrong verdicts, so any problem is fatal.
+    pub fn load_into(&self, engine: &Engine) -> Result<()> {
+        let Inputs { manifests, mut problems, .. } = manifest::read_paths(&self.context, &Selection::default());
+        problems.extend(offline::load_context(engine, manifests, &self.namespace));
+        if problems.is_empty() {
+            return Ok(());
+        }
+        bail!(problems.iter().map(Problem::to_string).collect::<Vec<_>>().join("\nerror: "))
+    }
+}
+
+#[derive(clap::Args)]
+pub struct InputArgs {
+    /// Files, folders, or - for standard input
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    policies: PolicyArgs,
+    #[command(flatten)]
+    stored: ContextArgs,
+    /// What the inputs replace: changes count as updates, and missing objects as deletions (repeatable)
+    #[arg(long, value_name = "PATH")]
+    base: Vec<PathBuf>,
+    /// Take the base from the same paths at a git revision
+    #[arg(long, value_name = "REV", conflicts_with = "base")]
+    base_ref: Option<String>,
+    /// Leave out files that match this gitignore-style pattern (repeatable)
+    #[arg(long, value_name = "PATTERN")]
+    exclude: Vec<String>,
+}
+
+impl InputArgs {
+    /// The report, and the object of each of its results after mutation.
+    pub fn judge(&self, last: Phase) -> Result<(Report, Vec<Object>)> {
+        let stdin_uses = self.paths.iter().chain(&self.stored.context).chain(&self.base).chain(&self.policies.policies);
+        ensure!(
+            stdin_uses.filter(|path| path.as_os_str() == "-").count() <= 1,
+            "standard input (-) can be read only once"
+        );
+        let engine = self.policies.engine()?;
+
+        // indicatif draws on a terminal only.
+        let progress = ProgressBar::no_length().with_finish(ProgressFinish::AndClear);
+        let selection = Selection { exclude: self.exclude.clone(), progress: Some(progress) };
+        let inputs = manifest::read_paths(&self.paths, &selection);
+        let selection = Selection { progress: None, ..selection };
+        let base = self.read_base(&selection)?;
+        let context = manifest::read_paths(&self.stored.context, &Selection::default());
+
+        let world = World {
+            inputs: inputs.manifests,
+            context: context.manifests,
+            base: base.manifests,
+            inputs_incomplete: !inputs.problems.is_empty(),
+            namespace: self.stored.namespace.clone(),
+            user: None,
+        };
+        let judgement = offline::judge(&engine, world, last);
+        let errors = [inputs.problems, context.problems, base.problems, judgement.problems].concat();
+        let mut report = Report { files: inputs.files, skipped: inputs.skipped, results: Vec::new(), errors };
+        report.extend(judgement.results);
+        // The process is about to end, and unmapping modules one by one would only delay that.
+        std::mem::forget(engine);
+        Ok((report, judgement.objects))
+    }
+
+    fn read_base(&self, selection: &Selection) -> Result<Inputs> {
+        let Some(revision) = &self.base_ref else { return Ok(manifest::read_paths(&self.base, selection)) };
+        let mut base = manifest::read_revision(revision, &self.paths, selection)?;
+        // History cannot be edited, so an error here would block the very change that repairs the file.
+        for problem in base.problems.drain(..) {
+            complain("warning", &format!("{problem} (in the base, so its objects count as new)"));
+        }
+        Ok(base)
+    }
+
+    pub fn describe_paths(&self) -> String {
+        self.paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ")
+    }
+}

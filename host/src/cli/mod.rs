@@ -1,0 +1,89 @@
+//! The command line: one file for each subcommand.
+
+mod check;
+mod inputs;
+mod logging;
+mod mutate;
+mod output;
+mod policies;
+mod review;
+mod serve;
+mod test;
+
+use crate::object::THREAD_STACK_BYTES;
+use crate::report::printable;
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use std::io::Write;
+use std::process::ExitCode;
+
+/// A Kubernetes policy engine: the same WebAssembly rules as an admission webhook and over manifests
+#[derive(Parser)]
+#[command(
+    name = "usher",
+    version,
+    after_help = "Exit codes: 0 nothing denied; 1 something denied, or a case failed; 2 could not do the whole job."
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Judge manifests as if they were applied together
+    Check(check::Args),
+    /// Print manifests as the mutating policies leave them
+    Mutate(mutate::Args),
+    /// Answer one AdmissionReview
+    Review(review::Args),
+    /// Run the admission webhook
+    Serve(Box<serve::Args>),
+    /// Run case files
+    Test(test::Args),
+}
+
+/// How a command that ran to its end went.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Exit {
+    Clean = 0,
+    Denied = 1,
+    Incomplete = 2,
+}
+
+pub fn main() -> ExitCode {
+    let command = Cli::parse().command;
+    let exit = run_with_large_stacks(command).unwrap_or_else(|error| {
+        complain("error", &format!("{error:#}"));
+        Exit::Incomplete
+    });
+    ExitCode::from(exit as u8)
+}
+
+/// The main thread's stack is too small for the deepest objects, and cannot be changed.
+fn run_with_large_stacks(command: Command) -> Result<Exit> {
+    rayon::ThreadPoolBuilder::new().stack_size(THREAD_STACK_BYTES).build_global()?;
+    let thread = std::thread::Builder::new().stack_size(THREAD_STACK_BYTES).spawn(|| run(command))?;
+    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+fn run(command: Command) -> Result<Exit> {
+    match command {
+        Command::Check(args) => check::run(&args),
+        Command::Mutate(args) => mutate::run(&args),
+        Command::Review(args) => review::run(&args),
+        Command::Serve(args) => serve::run(*args),
+        Command::Test(args) => test::run(&args),
+    }
+}
+
+/// Writes a message to stderr, which may be closed.
+fn complain(severity: &str, message: &str) {
+    let lines: Vec<String> = message.lines().map(printable).collect();
+    let _ = writeln!(std::io::stderr(), "{severity}: {}", lines.join("\n"));
+}
+
+/// For commands that talk to a network.
+fn async_runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_multi_thread().thread_stack_size(THREAD_STACK_BYTES).enable_all().build()
+}

@@ -1,0 +1,119 @@
+//! `usher test`
+
+use super::{Exit, complain, logging, output};
+use crate::cases::Suite;
+use crate::config::Loader;
+use crate::manifest::{self, Problem};
+use crate::report::printable;
+use anyhow::{Result, ensure};
+use std::path::{Path, PathBuf};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Case files, or folders to search for them
+    #[arg(default_value = ".", value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Show each case, with the module's logs and look-ups
+    #[arg(short, long)]
+    verbose: bool,
+}
+
+#[derive(Default)]
+struct Tally {
+    passed: usize,
+    failed: usize,
+    /// Files and cases that could not be run.
+    broken: usize,
+}
+
+impl Tally {
+    fn note_broken(&mut self, problem: &Problem) {
+        self.broken += 1;
+        complain("error", &problem.to_string());
+    }
+}
+
+pub fn run(args: &Args) -> Result<Exit> {
+    logging::modules_only(if args.verbose { tracing::Level::TRACE } else { tracing::Level::ERROR });
+    let loader = Loader::new()?;
+    let mut tally = Tally::default();
+    for suite in args
+        .paths
+        .iter()
+        .map(|path| case_files(path))
+        .collect::<Result<Vec<_>>>()?
+        .concat()
+        .iter()
+        .flat_map(|file| suites(file))
+    {
+        match suite {
+            Ok(suite) => run_suite(&suite, &loader, args.verbose, &mut tally)?,
+            Err(problem) => tally.note_broken(&problem),
+        }
+    }
+    ensure!(
+        tally.passed + tally.failed + tally.broken > 0,
+        "no case file found; one is YAML with a top-level `cases` key"
+    );
+    let broken = if tally.broken > 0 { format!(", {} could not run", tally.broken) } else { String::new() };
+    output::to_stdout(|out| writeln!(out, "{} passed, {} failed{broken}", tally.passed, tally.failed))?;
+    Ok(match tally {
+        Tally { broken: 1.., .. } => Exit::Incomplete,
+        Tally { failed: 1.., .. } => Exit::Denied,
+        _ => Exit::Clean,
+    })
+}
+
+/// A file itself, or the YAML files in a folder that have a top-level `cases` key.
+fn case_files(path: &Path) -> Result<Vec<PathBuf>> {
+    if !path.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let mut files = Vec::new();
+    for entry in ignore::WalkBuilder::new(path).require_git(false).sort_by_file_name(Ord::cmp).build() {
+        let file = entry?.into_path();
+        if file.extension().is_some_and(|ending| ending == "yaml" || ending == "yml")
+            && manifest::read_source(&file)?.text.lines().any(|line| line.starts_with("cases:"))
+        {
+            files.push(file);
+        }
+    }
+    Ok(files)
+}
+
+fn suites(file: &Path) -> Vec<Result<Suite, Problem>> {
+    match manifest::read_source(file) {
+        Ok(source) => manifest::documents(&source).into_iter().map(|document| Suite::parse(&document?)).collect(),
+        Err(problem) => vec![Err(problem)],
+    }
+}
+
+fn run_suite(suite: &Suite, loader: &Loader, verbose: bool, tally: &mut Tally) -> Result<()> {
+    let program = match &suite.module {
+        Some(module) => loader.program(module, &suite.origin),
+        None => Err(anyhow::anyhow!("the file names neither a policy nor a module")),
+    };
+    let program = match program {
+        Ok(program) => program,
+        Err(error) => {
+            tally.note_broken(&suite.origin.problem("", format!("{error:#}")));
+            return Ok(());
+        }
+    };
+    for (position, case) in suite.cases.iter().enumerate() {
+        if verbose {
+            complain("case", &case.name);
+        }
+        match suite.run(position, &*program) {
+            Ok(mismatches) if mismatches.is_empty() => tally.passed += 1,
+            Ok(mismatches) => {
+                tally.failed += 1;
+                let heading = suite.origin_of(position).problem("", &case.name).to_string();
+                let details: Vec<String> = mismatches.iter().flat_map(|it| it.lines()).map(printable).collect();
+                output::to_stdout(|out| writeln!(out, "FAILED {}\n  {}\n", printable(&heading), details.join("\n  ")))?;
+            }
+            Err(problem) => tally.note_broken(&problem),
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,108 @@
+//! One policy's keys.
+
+use super::quantity::Quantity;
+use crate::engine::{Exception, Filter, Limits, Mode, Rule, Selector};
+use crate::object::Kind;
+use serde::Deserialize;
+use serde_json::Value;
+use std::time::Duration;
+
+/// The API server waits no longer than this for a webhook.
+const MAX_TIMEOUT_SECONDS: f64 = 30.0;
+
+const OPERATIONS: [&str; 5] = ["CREATE", "UPDATE", "DELETE", "CONNECT", "*"];
+
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(
+    deny_unknown_fields,
+    rename_all = "camelCase",
+    expecting = "a policy, such as {module: builtin:naming-convention}"
+)]
+pub struct Entry {
+    pub module: String,
+    #[serde(default)]
+    pub settings: Value,
+    #[serde(default)]
+    pub policy_mode: Mode,
+    pub allowed_to_mutate: Option<bool>,
+    pub context_aware_resources: Option<Vec<Kind>>,
+    pub message: Option<String>,
+    pub timeout_eval_seconds: Option<f64>,
+    pub memory_limit: Option<Quantity>,
+    pub rules: Option<Vec<Rule>>,
+    pub namespace_selector: Option<Selector>,
+    pub object_selector: Option<Selector>,
+    pub exceptions: Option<Vec<Exception>>,
+}
+
+impl Entry {
+    pub fn limits(&self) -> Limits {
+        let default = Limits::default();
+        Limits {
+            time: self.timeout_eval_seconds.and_then(|it| Duration::try_from_secs_f64(it).ok()).unwrap_or(default.time),
+            memory_bytes: self.memory_limit.map_or(default.memory_bytes, |limit| limit.0),
+        }
+    }
+
+    pub fn filter(&self) -> Filter {
+        Filter {
+            rules: self.rules.clone(),
+            namespace_selector: self.namespace_selector.clone().unwrap_or_default(),
+            object_selector: self.object_selector.clone().unwrap_or_default(),
+        }
+    }
+
+    /// The first field that parses but makes no sense, and why. Most would silently match nothing.
+    pub fn fault(&self) -> Option<(String, String)> {
+        let at = |field: &str, message: &str| Some((field.to_owned(), message.to_owned()));
+        if !matches!(self.settings, Value::Null | Value::Object(_)) {
+            return at("settings", "settings must be a map");
+        }
+        if self.timeout_eval_seconds.is_some_and(|seconds| seconds <= 0.0 || seconds > MAX_TIMEOUT_SECONDS) {
+            return at("timeoutEvalSeconds", "the time limit must be above 0 and at most 30");
+        }
+        if self.rules.as_ref().is_some_and(Vec::is_empty) {
+            return at("rules", "an empty list matches nothing; remove the key to match all that the module does");
+        }
+        let selectors = [("namespaceSelector", &self.namespace_selector), ("objectSelector", &self.object_selector)];
+        let selector_fault = selectors.into_iter().find_map(|(key, selector)| {
+            let mut requirements = selector.iter().flat_map(|it| &it.match_expressions).enumerate();
+            requirements.find_map(|(n, it)| at(&format!("{key}.matchExpressions[{n}]"), it.fault()?))
+        });
+        let rule_fault = || {
+            self.rules
+                .iter()
+                .flatten()
+                .enumerate()
+                .find_map(|(n, rule)| rule_fault(rule).map(|(key, message)| (format!("rules[{n}].{key}"), message)))
+        };
+        let exception_fault = || {
+            let mut exceptions = self.exceptions.iter().flatten().enumerate();
+            exceptions.find_map(|(n, it)| at(&format!("exceptions[{n}]"), exception_fault(it)?))
+        };
+        selector_fault.or_else(rule_fault).or_else(exception_fault)
+    }
+}
+
+fn rule_fault(rule: &Rule) -> Option<(&'static str, String)> {
+    let lists = [("apiGroups", &rule.api_groups), ("resources", &rule.resources), ("operations", &rule.operations)];
+    if let Some((key, _)) = lists.into_iter().find(|(_, list)| list.is_empty()) {
+        return Some((key, "an empty list matches nothing".to_owned()));
+    }
+    if let Some(resource) = rule.resources.iter().find(|resource| resource.contains(char::is_uppercase)) {
+        return Some((
+            "resources",
+            format!("`{resource}` is not a resource; those are lower-case plurals, like `deployments`"),
+        ));
+    }
+    let unknown = rule.operations.iter().find(|operation| !OPERATIONS.contains(&operation.as_str()))?;
+    Some(("operations", super::spelling::unknown("operation", unknown, OPERATIONS)))
+}
+
+fn exception_fault(exception: &Exception) -> Option<&'static str> {
+    if exception.reason.trim().is_empty() {
+        return Some("an exception needs a reason");
+    }
+    let names_nothing = exception.kind.is_none() && exception.namespace.is_none() && exception.name.is_none();
+    names_nothing.then_some("an exception needs a kind, a namespace or a name")
+}

@@ -1,0 +1,24 @@
+//! From a policies file to an [`Engine`](crate::engine::Engine).
+//!
+//! [`read`] gives [`Definition`]s, and a [`Loader`] turns each into a policy. Every complaint
+//! carries the file and line that it is about.
+
+mod entry;
+mod file;
+mod loader;
+mod origin;
+mod quantity;
+pub mod spelling;
+
+pub use entry::Entry;
+pub use file::read;
+pub use loader::{Loader, Trust, configure};
+pub use origin::Origin;
+
+/// A policy as its user wrote it.
+#[derive(Clone)]
+pub struct Definition {
+    pub id: String,
+    pub entry: Entry,
+    pub origin: Origin,
+}

@@ -1,0 +1,115 @@
+//! How a policy's config narrows what its module matches, with a webhook's semantics.
+
+use super::{Failure, Request, Selector};
+use crate::object::{self, Labels};
+use parking_lot::RwLock;
+use serde::{Deserialize, Serialize};
+use std::collections::HashMap;
+
+/// The API server puts this label on every Namespace.
+const NAME_LABEL: &str = "kubernetes.io/metadata.name";
+
+/// The labels of each Namespace, by name.
+pub type Namespaces = RwLock<HashMap<String, Labels>>;
+
+#[derive(Debug, Clone, Default)]
+pub struct Filter {
+    /// `None` narrows nothing.
+    pub rules: Option<Vec<Rule>>,
+    pub namespace_selector: Selector,
+    pub object_selector: Selector,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
+pub struct Rule {
+    pub api_groups: Vec<String>,
+    #[serde(default = "everything")]
+    pub api_versions: Vec<String>,
+    pub resources: Vec<String>,
+    #[serde(default = "everything")]
+    pub operations: Vec<String>,
+    #[serde(default)]
+    pub scope: RuleScope,
+}
+
+fn everything() -> Vec<String> {
+    vec!["*".to_owned()]
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum RuleScope {
+    #[default]
+    #[serde(rename = "*")]
+    Any,
+    Cluster,
+    Namespaced,
+}
+
+impl Rule {
+    /// Versions are not compared. Under `matchPolicy: Equivalent` a cluster reviews a write in any
+    /// version, so a file must not escape by naming another.
+    pub fn matches(&self, request: &Request) -> bool {
+        let fits = |pattern: &str, value: &str| pattern == "*" || pattern == value;
+        let resource = |pattern: &String| {
+            let (resource, subresource) = pattern.split_once('/').unwrap_or((pattern, ""));
+            fits(resource, &request.resource.resource) && fits(subresource, &request.subresource)
+        };
+        let scope = if request.name.namespace.is_empty() { RuleScope::Cluster } else { RuleScope::Namespaced };
+        self.resources.iter().any(resource)
+            && self.api_groups.iter().any(|group| fits(group, &request.resource.group))
+            && self.operations.iter().any(|operation| fits(operation, request.operation.as_str()))
+            && [RuleScope::Any, scope].contains(&self.scope)
+    }
+}
+
+impl Filter {
+    pub fn admits(&self, request: &Request, namespaces: &Namespaces) -> Result<bool, Failure> {
+        // Namespaces come last: their labels may be unknown, which matters only if all else matches.
+        Ok(self.rules.as_ref().is_none_or(|rules| rules.iter().any(|rule| rule.matches(request)))
+            && self.admits_object(request)?
+            && self.admits_namespace(request, namespaces)?)
+    }
+
+    /// False if the selector can do with a Namespace's name alone.
+    pub fn needs_namespaces(&self) -> bool {
+        self.namespace_selector.keys().any(|key| key != NAME_LABEL)
+    }
+
+    /// Either version will do, so that removing a label does not escape the policy.
+    fn admits_object(&self, request: &Request) -> Result<bool, Failure> {
+        if self.object_selector.is_empty() {
+            return Ok(true);
+        }
+        for json in request.object.iter().chain(&request.old_object) {
+            if self.object_selector.selects(&labels_of(json)?) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn admits_namespace(&self, request: &Request, namespaces: &Namespaces) -> Result<bool, Failure> {
+        let selector = &self.namespace_selector;
+        let is_namespace = request.kind.is("", "Namespace");
+        let name = if is_namespace { &request.name.name } else { &request.name.namespace };
+        if selector.is_empty() || name.is_empty() {
+            return Ok(true);
+        }
+        let known = match request.object.as_ref().or(request.old_object.as_ref()).filter(|_| is_namespace) {
+            Some(json) => Some(labels_of(json)?),
+            None => namespaces.read().get(&**name).cloned(),
+        };
+        let complete = known.is_some();
+        let mut labels = known.unwrap_or_default();
+        labels.insert(NAME_LABEL.to_owned(), name.to_string());
+        match selector.holds_for(&labels, |key| complete || key == NAME_LABEL) {
+            true if !complete && self.needs_namespaces() => Err(Failure::UnknownNamespace(name.to_string())),
+            selected => Ok(selected),
+        }
+    }
+}
+
+fn labels_of(json: &str) -> Result<Labels, Failure> {
+    object::labels(json).map_err(|_| Failure::Unavailable("the object's labels are not a map of strings".to_owned()))
+}

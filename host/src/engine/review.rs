@@ -1,0 +1,153 @@
+//! One request on its way through the policies.
+//!
+//! Offline, [`Review::run`] does it all. The server calls [`Review::selects`] and [`Review::record`]
+//! itself, because it chooses the thread for each module.
+
+use super::{
+    Claim, Engine, Exception, Failure, Finding, Mode, Namespaces, Outcome, Pace, Phase, Policy, Remark, Request,
+    Severity, Verdict,
+};
+use crate::object::{self, Object};
+use std::sync::Arc;
+
+pub struct Review {
+    /// Its object has every patch so far applied.
+    pub request: Request,
+    pub verdict: Verdict,
+    /// What the policies want reserved if the verdict allows.
+    pub claims: Vec<(Arc<Policy>, Vec<Claim>)>,
+}
+
+impl Review {
+    pub fn new(request: Request) -> Self {
+        Self { request, verdict: Verdict::default(), claims: Vec::new() }
+    }
+
+    pub fn run(&mut self, engine: &Engine, phase: Phase) {
+        for policy in engine.candidates(phase, &self.request.kind) {
+            if self.selects(policy, &engine.namespaces) {
+                let answer = policy.evaluate(&self.request, &mut policy.view(&self.request), Pace::Full);
+                self.record(policy, Some(phase), answer);
+            }
+        }
+    }
+
+    /// Whether to ask this policy. Not being able to tell counts as its failure.
+    pub fn selects(&mut self, policy: &Arc<Policy>, namespaces: &Namespaces) -> bool {
+        policy.selects(&self.request, namespaces).unwrap_or_else(|failure| {
+            self.record(policy, None, Err(failure));
+            false
+        })
+    }
+
+    /// Adds a policy's answer to the verdict, under its mode and exceptions. Without a phase, the
+    /// policy runs alone, and both its patch and its claims count.
+    pub fn record(&mut self, policy: &Arc<Policy>, phase: Option<Phase>, answer: Result<Outcome, Failure>) {
+        let covering = policy.exceptions.iter().filter(|exception| exception.covers(&self.request));
+        let standing = Standing { policy, exception: covering.min_by_key(|exception| exception.expired().is_some()) };
+        if let Err(failure) = answer.and_then(|outcome| self.accept(&standing, phase, outcome)) {
+            let message = format!("policy {} {failure}", policy.id);
+            let mut finding = standing.finding(Remark { severity: Severity::Error, message, field: String::new() });
+            finding.failure = Some(if let Failure::Crashed { detail } = failure { detail } else { String::new() });
+            if standing.enforced() {
+                self.verdict.code.get_or_insert(500);
+            }
+            self.verdict.findings.push(finding);
+        }
+    }
+
+    fn accept(&mut self, standing: &Standing, phase: Option<Phase>, mut outcome: Outcome) -> Result<(), Failure> {
+        let policy = standing.policy;
+        let denies = outcome.denies();
+        if let Some(patch) =
+            outcome.patch.filter(|patch| !denies && !patch.is_empty() && phase != Some(Phase::Validate))
+        {
+            if standing.enforced() {
+                self.apply(patch)?;
+            } else if standing.excepted().is_some() {
+                let message = "its patch was not applied".to_owned();
+                outcome.remarks.push(Remark { severity: Severity::Error, message, field: String::new() });
+            }
+        }
+        if standing.enforced() && denies && self.verdict.allowed() {
+            self.verdict.code = outcome.code;
+        }
+        if standing.enforced() && !outcome.claims.is_empty() && phase != Some(Phase::Mutate) {
+            self.claims.push((policy.clone(), outcome.claims));
+        }
+        // A policy that runs in both phases has the last word once.
+        if phase == Some(Phase::Validate) && policy.runs_in(Phase::Mutate) {
+            self.verdict.findings.retain(|earlier| {
+                earlier.policy != policy.id || !outcome.remarks.iter().any(|remark| remark.message == earlier.message)
+            });
+            self.verdict.outputs.retain(|(id, _)| *id != policy.id);
+        }
+        self.verdict.findings.extend(outcome.remarks.into_iter().map(|mut remark| {
+            if let (Severity::Error, Some(message)) = (remark.severity, &policy.message) {
+                remark.message.clone_from(message);
+            }
+            standing.finding(remark)
+        }));
+        self.verdict.outputs.extend(outcome.output.map(|output| (policy.id.clone(), output)));
+        Ok(())
+    }
+
+    /// The API server fails a request whose patch does not apply, whatever the failure policy. So
+    /// each patch is tried here, where the message can name the policy.
+    fn apply(&mut self, patch: json_patch::Patch) -> Result<(), Failure> {
+        let fault = |what: &str| Failure::Misbehaved(format!("its patch {what}"));
+        let json = self.request.object.as_ref().ok_or_else(|| fault("has no object to change"))?;
+        let mut tree = object::tree(json).map_err(|error| Failure::Unavailable(format!("the object is {error}")))?;
+        let fixed = |tree: &serde_json::Value| {
+            ["/apiVersion", "/kind", "/metadata/namespace"].map(|at| tree.pointer(at).cloned())
+        };
+        let before = fixed(&tree);
+        json_patch::patch(&mut tree, &patch).map_err(|error| fault(&format!("does not apply: {error}")))?;
+        if fixed(&tree) != before {
+            return Err(fault("changes the object's apiVersion, kind or namespace"));
+        }
+        if let Some(name) = tree["metadata"]["name"].as_str().filter(|name| !name.is_empty()) {
+            self.request.name = object::Name::new(&self.request.name.namespace, name);
+        }
+        self.request.object = Some(tree.to_string().into());
+        self.verdict.patch.extend(patch.0);
+        Ok(())
+    }
+
+    /// The given object as the patches left it.
+    pub fn patched(&self, original: &Object) -> Object {
+        let json = self.request.object.as_ref().unwrap_or(&original.json).clone();
+        Object { kind: original.kind.clone(), name: self.request.name.clone(), deleting: original.deleting, json }
+    }
+}
+
+/// How much a policy's word counts for this request.
+struct Standing<'a> {
+    policy: &'a Arc<Policy>,
+    exception: Option<&'a Exception>,
+}
+
+impl Standing<'_> {
+    fn excepted(&self) -> Option<&Exception> {
+        self.exception.filter(|exception| exception.expired().is_none())
+    }
+
+    fn enforced(&self) -> bool {
+        self.policy.mode == Mode::Protect && self.excepted().is_none()
+    }
+
+    fn finding(&self, Remark { severity, mut message, field }: Remark) -> Finding {
+        let mut excepted = None;
+        if let Some(exception) = self.exception.filter(|_| severity == Severity::Error) {
+            let reason = &exception.reason;
+            message += &match (exception.expired(), exception.expires) {
+                (Some(day), _) => format!(" (its exception expired on {day}: {reason})"),
+                (None, Some(day)) => format!(" (excepted until {day}: {reason})"),
+                (None, None) => format!(" (excepted: {reason})"),
+            };
+            excepted = self.excepted().map(|_| reason.clone());
+        }
+        let severity = if self.enforced() { severity } else { Severity::Warning };
+        Finding { policy: self.policy.id.clone(), severity, message, field, failure: None, excepted }
+    }
+}

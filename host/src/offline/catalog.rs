@@ -1,0 +1,167 @@
+//! What a cluster's discovery would say of a kind, worked out from the files.
+
+use crate::engine::Engine;
+use crate::manifest::{Manifest, Problem};
+use crate::object::{Kind, edit};
+use rayon::prelude::*;
+use serde::Deserialize;
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+/// Kubernetes' own API groups, each with its cluster-scoped kinds. Their other kinds are namespaced.
+const OWN_GROUPS: &[(&str, &[&str])] = &[
+    ("", &["ComponentStatus", "Namespace", "Node", "PersistentVolume"]),
+    ("admissionregistration.k8s.io", ALL),
+    ("apiextensions.k8s.io", ALL),
+    ("apiregistration.k8s.io", ALL),
+    ("apps", &[]),
+    ("authentication.k8s.io", ALL),
+    ("authorization.k8s.io", &["SelfSubjectAccessReview", "SelfSubjectRulesReview", "SubjectAccessReview"]),
+    ("autoscaling", &[]),
+    ("batch", &[]),
+    ("certificates.k8s.io", &["CertificateSigningRequest", "ClusterTrustBundle"]),
+    ("coordination.k8s.io", &[]),
+    ("discovery.k8s.io", &[]),
+    ("events.k8s.io", &[]),
+    ("extensions", &["PodSecurityPolicy"]),
+    ("flowcontrol.apiserver.k8s.io", ALL),
+    ("internal.apiserver.k8s.io", ALL),
+    ("networking.k8s.io", &["IPAddress", "IngressClass", "ServiceCIDR"]),
+    ("node.k8s.io", ALL),
+    ("policy", &["PodSecurityPolicy"]),
+    ("rbac.authorization.k8s.io", &["ClusterRole", "ClusterRoleBinding"]),
+    ("resource.k8s.io", &["DeviceClass", "DeviceTaintRule", "ResourceSlice"]),
+    ("scheduling.k8s.io", &["PriorityClass"]),
+    ("storage.k8s.io", &["CSIDriver", "CSINode", "StorageClass", "VolumeAttachment", "VolumeAttributesClass"]),
+    ("storagemigration.k8s.io", ALL),
+];
+const ALL: &[&str] = &["*"];
+
+#[derive(Default)]
+pub struct Catalog {
+    /// By kind, then group.
+    custom: HashMap<String, HashMap<String, Custom>>,
+}
+
+#[derive(Default)]
+struct Custom {
+    namespaced: bool,
+    plural: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Crd {
+    spec: CrdSpec,
+}
+
+#[derive(Deserialize)]
+struct CrdSpec {
+    group: String,
+    names: CrdNames,
+    scope: String,
+}
+
+#[derive(Deserialize)]
+struct CrdNames {
+    kind: String,
+    plural: Option<String>,
+}
+
+impl Catalog {
+    /// Learns the kinds, then gives each object the identity that it would be stored under: a
+    /// missing namespace is filled in, a stray one is dropped, and nameless objects become distinct.
+    pub fn settle<const N: usize>(
+        engine: &Engine,
+        namespace: &str,
+        mut sets: [&mut Vec<Manifest>; N],
+    ) -> (Self, Vec<Problem>) {
+        let catalog = Self::learn(engine, sets.iter().flat_map(|set| set.iter()));
+        let nameless = sets.iter_mut().flat_map(|set| set.iter_mut()).filter(|it| it.object.name.is_generated());
+        nameless.zip(1..).for_each(|(manifest, serial)| manifest.object.name.serial = serial);
+        let settle = |Manifest { object, place }: &mut Manifest| {
+            let wanted = match (catalog.namespaced(&object.kind)?, object.name.namespace.is_empty()) {
+                (true, true) => namespace,
+                (false, false) => "",
+                _ => return None,
+            };
+            let error = edit::set_namespace(object, wanted).err()?;
+            let message = format!("cannot set the namespace: {error}");
+            Some(Problem { file: place.source.name.clone(), line: Some(place.line), message })
+        };
+        let problems =
+            sets.into_iter().flat_map(|set| set.par_iter_mut().filter_map(settle).collect::<Vec<_>>()).collect();
+        (catalog, problems)
+    }
+
+    /// The weakest evidence comes first, and the stronger overwrites it.
+    fn learn<'a>(engine: &Engine, manifests: impl Iterator<Item = &'a Manifest> + Clone) -> Self {
+        let mut catalog = Self::default();
+        let objects = manifests.map(|manifest| &manifest.object);
+        for object in objects.clone().filter(|object| !object.name.namespace.is_empty()) {
+            if catalog.namespaced(&object.kind).is_none() {
+                catalog.set(object.kind.group(), &object.kind.kind, Custom { namespaced: true, plural: None });
+            }
+        }
+        for (kind, namespaced) in engine.policies().iter().flat_map(|policy| &policy.registration().scopes) {
+            catalog.set(kind.group(), &kind.kind, Custom { namespaced: *namespaced, plural: None });
+        }
+        let crds = objects.filter(|object| object.kind.is("apiextensions.k8s.io", "CustomResourceDefinition"));
+        for Crd { spec } in crds.filter_map(|crd| serde_json::from_str(&crd.json).ok()) {
+            catalog.set(
+                &spec.group,
+                &spec.names.kind,
+                Custom { namespaced: spec.scope != "Cluster", plural: spec.names.plural },
+            );
+        }
+        catalog
+    }
+
+    fn set(&mut self, group: &str, kind: &str, custom: Custom) {
+        self.custom.entry(kind.to_owned()).or_default().insert(group.to_owned(), custom);
+    }
+
+    fn get(&self, kind: &Kind) -> Option<&Custom> {
+        self.custom.get(&kind.kind)?.get(kind.group())
+    }
+
+    fn namespaced(&self, kind: &Kind) -> Option<bool> {
+        let group = kind.group();
+        match OWN_GROUPS.iter().find(|(own, _)| *own == group) {
+            Some((_, cluster_scoped)) => Some(!cluster_scoped.iter().any(|it| *it == "*" || *it == kind.kind)),
+            None => self.get(kind).map(|custom| custom.namespaced),
+        }
+    }
+
+    /// The resource's name: from its CRD, or else by the English rules that CRD generators follow.
+    pub fn plural(&self, kind: &Kind) -> Cow<'_, str> {
+        if let Some(plural) = self.get(kind).and_then(|custom| custom.plural.as_deref()) {
+            return plural.into();
+        }
+        let word = kind.kind.to_ascii_lowercase();
+        let plural = match word.strip_suffix('y') {
+            Some(stem) if !stem.ends_with(['a', 'e', 'i', 'o', 'u']) => format!("{stem}ies"),
+            _ if ["ss", "us", "is", "as", "ns", "x", "z", "ch", "sh"].iter().any(|end| word.ends_with(end)) => {
+                word + "es"
+            }
+            // Endpoints and the like are plural already.
+            _ if word.ends_with('s') => word,
+            _ => word + "s",
+        };
+        plural.into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn guesses_plurals_as_kubernetes_spells_them() {
+        let plurals = ["Ingress", "NetworkPolicy", "Gateway", "Endpoints", "Pod", "Prometheus", "ComponentStatus"]
+            .map(|kind| Catalog::default().plural(&Kind::new("v1", kind)).into_owned());
+        assert_eq!(
+            plurals,
+            ["ingresses", "networkpolicies", "gateways", "endpoints", "pods", "prometheuses", "componentstatuses"]
+        );
+    }
+}

@@ -1,0 +1,52 @@
+//! Fills an engine's indexes from objects that were read from files.
+
+use super::{Catalog, changes};
+use crate::engine::{Engine, Phase, Policy};
+use crate::index::Shelf;
+use crate::manifest::{Manifest, Place, Problem};
+use crate::object::{self, Object};
+use rayon::prelude::*;
+
+/// Makes these the stored objects, for `review` and `serve`.
+pub fn load_context(engine: &Engine, mut context: Vec<Manifest>, namespace: &str) -> Vec<Problem> {
+    let (_, mut problems) = Catalog::settle(engine, namespace, [&mut context]);
+    let plan = changes::plan(&[], &context, &[], true);
+    for phase in [Phase::Mutate, Phase::Validate] {
+        problems.extend(fill(engine, phase, plan.afterwards()));
+    }
+    problems
+}
+
+/// Replaces what the policies of one phase know. Returns the objects that some module could not index.
+pub(super) fn fill<'a>(
+    engine: &Engine,
+    phase: Phase,
+    stored: impl Iterator<Item = (&'a Object, &'a Place)>,
+) -> Vec<Problem> {
+    let policies: Vec<&Policy> = engine.policies().iter().map(|it| &**it).filter(|it| it.runs_in(phase)).collect();
+    let stored: Vec<(&Object, &Place)> = stored.collect();
+    if policies.iter().any(|policy| policy.filter.needs_namespaces()) {
+        let namespaces = stored.iter().filter(|(object, _)| object.kind.is("", "Namespace"));
+        let labelled =
+            |(object, _): &(&Object, &Place)| Some((object.name.name.to_string(), object::labels(&object.json).ok()?));
+        *engine.namespaces.write() = namespaces.filter_map(labelled).collect();
+    }
+
+    let mut problems = Vec::new();
+    for (policy, kind) in policies.iter().flat_map(|policy| policy.index.kinds().map(move |kind| (policy, kind))) {
+        let of_kind: Vec<_> = stored.iter().filter(|(object, _)| object.kind.same_as(kind)).collect();
+        let indexed: Vec<_> = of_kind.par_iter().map(|(object, _)| policy.module.index(object)).collect();
+        let mut shelf = Shelf::default();
+        for ((object, place), entries) in of_kind.into_iter().zip(indexed) {
+            if let Err(failure) = &entries {
+                let message = format!("policy {} {failure}, while indexing {} {}", policy.id, kind.kind, object.name);
+                problems.push(Problem { file: place.source.name.clone(), line: Some(place.line), message });
+            }
+            Policy::shelve(&mut shelf, object, entries);
+        }
+        if let Some(slot) = policy.index.shelf(kind) {
+            *slot.write() = shelf;
+        }
+    }
+    problems
+}

@@ -1,0 +1,86 @@
+//! `-o json`: every judged object, in input order.
+
+use super::{Judged, Report, Summary};
+use crate::engine::{Operation, Severity};
+use crate::manifest::Problem;
+use serde::{Serialize, Serializer};
+use serde_json::value::RawValue;
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+#[derive(Serialize)]
+struct Document<'a> {
+    summary: Summary,
+    #[serde(serialize_with = "results")]
+    results: &'a [Judged],
+    errors: &'a [Problem],
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Object<'a> {
+    api_version: &'a str,
+    kind: &'a str,
+    #[serde(skip_serializing_if = "str::is_empty")]
+    namespace: &'a str,
+    name: &'a str,
+    operation: Operation,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    line: Option<usize>,
+    allowed: bool,
+    findings: Vec<Finding<'a>>,
+    patch: &'a [json_patch::PatchOperation],
+    outputs: BTreeMap<&'a str, &'a RawValue>,
+}
+
+#[derive(Serialize)]
+struct Finding<'a> {
+    policy: &'a str,
+    severity: Severity,
+    message: &'a str,
+    field: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    line: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    column: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    excepted: Option<&'a str>,
+}
+
+pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let document = Document { summary: report.summary(), results: &report.results, errors: &report.errors };
+    serde_json::to_writer(&mut *out, &document)?;
+    writeln!(out)
+}
+
+fn results<S: Serializer>(results: &[Judged], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(results.iter().map(object))
+}
+
+fn object(result: &Judged) -> Object<'_> {
+    let findings = result.findings().map(|(finding, span)| Finding {
+        policy: &finding.policy,
+        severity: finding.severity,
+        message: &finding.message,
+        field: &finding.field,
+        line: span.map(|span| span.line),
+        column: span.map(|span| span.column),
+        excepted: finding.excepted.as_deref(),
+    });
+    let outputs = result.verdict.outputs.iter();
+    Object {
+        api_version: &result.kind.api_version,
+        kind: &result.kind.kind,
+        namespace: &result.name.namespace,
+        name: &result.name.name,
+        operation: result.operation,
+        file: result.file(),
+        line: result.place.as_ref().map(|place| place.line),
+        allowed: result.verdict.allowed(),
+        findings: findings.collect(),
+        patch: &result.verdict.patch,
+        outputs: outputs.filter_map(|(policy, json)| Some((&**policy, serde_json::from_str(json).ok()?))).collect(),
+    }
+}

@@ -1,0 +1,121 @@
+//! The results of `check` and `audit`, and the formats that show them.
+
+mod json;
+mod text;
+
+use crate::engine::{Finding, Operation, Severity, Verdict};
+use crate::manifest::{Place, Problem, Span};
+use crate::object::{Kind, Name, Object};
+use serde::Serialize;
+use std::collections::HashSet;
+use std::io::{self, Write};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+}
+
+#[derive(Debug, Clone, Copy, Default, clap::Args)]
+pub struct Presentation {
+    /// The report's format
+    #[arg(short = 'o', long = "output", value_enum, default_value_t, value_name = "FORMAT")]
+    pub format: Format,
+    /// In text, also show what policies give as output
+    #[arg(long)]
+    pub show_outputs: bool,
+}
+
+#[derive(Default)]
+pub struct Report {
+    pub files: usize,
+    pub skipped: usize,
+    pub results: Vec<Judged>,
+    /// What kept usher from doing the whole job.
+    pub errors: Vec<Problem>,
+}
+
+/// One object and its verdict.
+pub struct Judged {
+    pub kind: Kind,
+    pub name: Name,
+    pub operation: Operation,
+    /// Absent for an object that came from a cluster.
+    pub place: Option<Place>,
+    pub verdict: Verdict,
+    /// One for each finding, if there is a place.
+    spans: Vec<Span>,
+}
+
+impl Judged {
+    pub fn new(object: &Object, operation: Operation, place: Option<Place>, verdict: Verdict) -> Self {
+        let fields: Vec<&str> = verdict.findings.iter().map(|finding| finding.field.as_str()).collect();
+        let spans =
+            place.as_ref().filter(|_| !fields.is_empty()).map(|place| place.locate(&fields)).unwrap_or_default();
+        Self { kind: object.kind.clone(), name: object.name.clone(), operation, place, verdict, spans }
+    }
+
+    pub fn findings(&self) -> impl Iterator<Item = (&Finding, Option<&Span>)> {
+        self.verdict.findings.iter().enumerate().map(|(n, finding)| (finding, self.spans.get(n)))
+    }
+
+    pub fn file(&self) -> Option<&str> {
+        self.place.as_ref().map(|place| place.source.name.as_str())
+    }
+}
+
+#[derive(Debug, Serialize)]
+pub struct Summary {
+    pub files: usize,
+    pub objects: usize,
+    pub skipped: usize,
+    /// Objects.
+    pub denied: usize,
+    /// Findings.
+    pub warnings: usize,
+    pub errors: usize,
+}
+
+impl Report {
+    /// Adds results. A policy that denied because it failed is an error too, once for each cause.
+    pub fn extend(&mut self, results: Vec<Judged>) {
+        let mut seen: HashSet<String> = self.errors.iter().map(|error| error.message.clone()).collect();
+        for result in &results {
+            for finding in result.verdict.with(Severity::Error).filter(|finding| finding.failure.is_some()) {
+                if seen.insert(finding.message.clone()) {
+                    let (file, line) =
+                        (result.file().unwrap_or_default().to_owned(), result.place.as_ref().map(|it| it.line));
+                    self.errors.push(Problem { file, line, message: finding.message.clone() });
+                }
+            }
+        }
+        self.results.extend(results);
+    }
+
+    pub fn summary(&self) -> Summary {
+        Summary {
+            files: self.files,
+            objects: self.results.len(),
+            skipped: self.skipped,
+            denied: self.results.iter().filter(|result| !result.verdict.allowed()).count(),
+            warnings: self.results.iter().map(|result| result.verdict.with(Severity::Warning).count()).sum(),
+            errors: self.errors.len(),
+        }
+    }
+
+    pub fn write(&self, presentation: Presentation, colour: bool, out: &mut dyn Write) -> io::Result<()> {
+        match presentation.format {
+            Format::Text => text::write(self, presentation.show_outputs, colour, out),
+            Format::Json => json::write(self, out),
+        }
+    }
+}
+
+/// Text for a terminal: control characters are spelt out, so that a name cannot move the cursor.
+pub fn printable(text: &str) -> String {
+    let spell = |letter: char| letter.is_control().then(|| letter.escape_default());
+    text.chars()
+        .flat_map(|letter| spell(letter).into_iter().flatten().chain((!letter.is_control()).then_some(letter)))
+        .collect()
+}

@@ -1,0 +1,104 @@
+//! What a component can call: look-ups and the log.
+
+use super::bindings::{host, types};
+use crate::engine::{Failure, Limits, Pace};
+use crate::index::{Holder, Query, View};
+use crate::runtime::Setup;
+use crate::runtime::sandbox::Meter;
+use std::sync::Arc;
+
+/// A module cannot flood the log: one call gets this many lines, of this many characters.
+const MAX_LOG_LINES: u32 = 100;
+const MAX_LOG_CHARS: usize = 4096;
+
+/// Time in the host cannot be interrupted, so a brief call may fetch only this much.
+const BRIEF_LOOKUP_BYTES: usize = 2 << 20;
+
+/// Roughly what a holder or an answer weighs beside its text.
+const RECORD_BYTES: usize = 128;
+
+pub struct State {
+    policy: Arc<str>,
+    pub meter: Meter,
+    pub view: View,
+    pub last_words: Option<String>,
+    log_lines_left: u32,
+    /// How much one look-up may return, and the failure past that.
+    lookup_limit: (usize, Failure),
+}
+
+impl State {
+    pub fn new(setup: &Setup) -> Self {
+        Self {
+            policy: setup.policy.clone(),
+            meter: Meter::new(setup.limits),
+            view: View::default(),
+            last_words: None,
+            log_lines_left: MAX_LOG_LINES,
+            lookup_limit: (0, Failure::Yielded),
+        }
+    }
+
+    pub fn begin_call(&mut self, limits: Limits, pace: Pace) {
+        self.log_lines_left = MAX_LOG_LINES;
+        self.lookup_limit = match pace {
+            Pace::Brief => (BRIEF_LOOKUP_BYTES, Failure::Yielded),
+            Pace::Full => (limits.memory_bytes, Failure::OutOfMemory(limits.memory_bytes)),
+        };
+    }
+}
+
+impl types::Host for State {}
+
+impl host::Host for State {
+    fn lookup(&mut self, queries: Vec<types::Query>) -> wasmtime::Result<Vec<types::Found>> {
+        let mut bytes = 0;
+        let mut answers = Vec::with_capacity(queries.len());
+        for types::Query { key, limit, other_namespaces_only } in queries {
+            let query = Query { key, limit, other_namespaces_only };
+            let found = self.view.lookup(&query);
+            // Keys come from objects, so they show only at the level that `usher test --verbose` uses.
+            tracing::trace!(target: "usher::module", policy = &*self.policy, key = query.key, found = found.total, "lookup");
+            bytes += RECORD_BYTES + found.holders.iter().map(|holder| RECORD_BYTES + holder.value.len()).sum::<usize>();
+            if bytes > self.lookup_limit.0 {
+                return Err(self.lookup_limit.1.clone().into());
+            }
+            answers.push(types::Found { holders: found.holders.into_iter().map(holder).collect(), total: found.total });
+        }
+        Ok(answers)
+    }
+
+    fn log(&mut self, level: types::Level, message: String) -> wasmtime::Result<()> {
+        let Some(left) = self.log_lines_left.checked_sub(1) else { return Ok(()) };
+        self.log_lines_left = left;
+        let (policy, text) = (&*self.policy, clipped(&message));
+        match level {
+            types::Level::Debug => tracing::debug!(target: "usher::module", policy, text),
+            types::Level::Info => tracing::info!(target: "usher::module", policy, text),
+            types::Level::Warning => tracing::warn!(target: "usher::module", policy, text),
+            types::Level::Error => tracing::error!(target: "usher::module", policy, text),
+        }
+        Ok(())
+    }
+
+    fn panicked(&mut self, message: String) -> wasmtime::Result<()> {
+        self.last_words = Some(clipped(&message).to_owned());
+        Ok(())
+    }
+}
+
+fn clipped(text: &str) -> &str {
+    &text[..text.floor_char_boundary(MAX_LOG_CHARS)]
+}
+
+fn holder(Holder { id, deleting, value }: Holder) -> types::Holder {
+    let group = id.kind.group().to_owned();
+    types::Holder {
+        group,
+        kind: id.kind.kind,
+        namespace: id.name.namespace.into(),
+        name: id.name.name.into(),
+        deleting,
+        value,
+    }
+}

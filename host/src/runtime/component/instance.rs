@@ -1,0 +1,64 @@
+//! One live copy of a component.
+
+use super::bindings::exports::usher::policy::rule::Guest;
+use super::bindings::{Policy, types};
+use super::host::State;
+use super::{Linked, Setup};
+use crate::engine::{Failure, Limits, Pace, SettingsError};
+use crate::index::View;
+use crate::runtime::sandbox::{classify, set_deadline};
+use wasmtime::Store;
+
+/// WebAssembly memory never shrinks, so an instance that grew by more than this is replaced.
+/// That also ends any leak long before it reaches the limit.
+const MAX_GROWTH_BYTES: usize = 4 << 20;
+
+pub struct Instance {
+    store: Store<State>,
+    exports: Policy,
+    limits: Limits,
+    /// Memory in use once configured.
+    baseline: usize,
+}
+
+impl Instance {
+    pub fn new(program: &Linked, setup: &Setup, pace: Pace) -> Result<Box<Self>, Failure> {
+        let limits = setup.limits;
+        let mut store = Store::new(&program.sandbox.engine, State::new(setup));
+        store.limiter(|state| &mut state.meter);
+        // Caps what the host copies out of the module in one go.
+        store.set_hostcall_fuel(limits.memory_bytes);
+        set_deadline(&mut store, limits, pace);
+        let exports = program.pre.instantiate(&mut store).map_err(|error| classify(&error, limits, pace, None))?;
+        Ok(Box::new(Self { store, exports, limits, baseline: 0 }))
+    }
+
+    pub fn configure(
+        &mut self,
+        settings: &str,
+        pace: Pace,
+    ) -> Result<Result<types::Registration, SettingsError>, Failure> {
+        let answer = self.call(pace, |rule, store| rule.call_configure(store, settings))?;
+        self.baseline = self.store.data().meter.used();
+        Ok(answer.map_err(|error| SettingsError { field: error.field, message: error.message }))
+    }
+
+    pub fn call<T>(
+        &mut self,
+        pace: Pace,
+        call: impl FnOnce(&Guest, &mut Store<State>) -> wasmtime::Result<T>,
+    ) -> Result<T, Failure> {
+        set_deadline(&mut self.store, self.limits, pace);
+        self.store.data_mut().begin_call(self.limits, pace);
+        call(self.exports.usher_policy_rule(), &mut self.store)
+            .map_err(|error| classify(&error, self.limits, pace, self.store.data_mut().last_words.take()))
+    }
+
+    pub fn view(&mut self) -> &mut View {
+        &mut self.store.data_mut().view
+    }
+
+    pub fn is_lean(&self) -> bool {
+        self.store.data().meter.used() <= self.baseline + MAX_GROWTH_BYTES
+    }
+}

@@ -1,0 +1,131 @@
+//! Modules that implement `wit/`. Instances stay warm between calls, and are never shared between policies.
+
+mod convert;
+mod host;
+mod instance;
+
+use super::sandbox::Sandbox;
+use super::{ConfigureError, Program, Setup};
+use crate::engine::{Description, Failure, Limits, Module, Outcome, Pace, Registration, Request};
+use crate::index::{Entry, View};
+use crate::object::Object;
+use anyhow::{Context, Result};
+use host::State;
+use instance::Instance;
+use parking_lot::Mutex;
+use std::sync::Arc;
+use wasmtime::component::{Component, HasSelf, Linker};
+
+mod bindings {
+    wasmtime::component::bindgen!({
+        path: "../wit",
+        world: "policy",
+        imports: { default: trappable },
+        ownership: Borrowing { duplicate_if_necessary: true },
+    });
+    pub use usher::policy::{host, types};
+}
+
+pub struct ComponentLinker {
+    sandbox: Arc<Sandbox>,
+    linker: Linker<State>,
+}
+
+impl ComponentLinker {
+    pub fn new(sandbox: Arc<Sandbox>) -> Result<Self> {
+        let mut linker = Linker::new(&sandbox.engine);
+        bindings::Policy::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
+        Ok(Self { sandbox, linker })
+    }
+
+    pub fn link(&self, component: &Component) -> Result<Arc<dyn Program>> {
+        let pre = self.linker.instantiate_pre(component).and_then(bindings::PolicyPre::new);
+        let pre = pre.map_err(anyhow::Error::from).context("it is a component, but not an usher rule")?;
+        Ok(Arc::new(Linked { sandbox: self.sandbox.clone(), pre }))
+    }
+}
+
+#[derive(Clone)]
+struct Linked {
+    sandbox: Arc<Sandbox>,
+    pre: bindings::PolicyPre<State>,
+}
+
+impl Program for Linked {
+    fn describe(&self) -> Result<Description, Failure> {
+        let setup = Setup { policy: "inspect".into(), settings: String::new(), limits: Limits::default() };
+        let described =
+            Instance::new(self, &setup, Pace::Full)?.call(Pace::Full, |rule, store| rule.call_describe(store))?;
+        convert::description(described)
+    }
+
+    fn configure(&self, setup: &Setup) -> Result<Arc<dyn Module>, ConfigureError> {
+        let mut instance = Instance::new(self, setup, Pace::Full)?;
+        let registration = convert::registration(instance.configure(&setup.settings, Pace::Full)??)?;
+        Ok(Arc::new(Configured {
+            program: self.clone(),
+            setup: setup.clone(),
+            registration,
+            idle: Mutex::new(vec![instance]),
+        }))
+    }
+}
+
+struct Configured {
+    program: Linked,
+    setup: Setup,
+    registration: Registration,
+    /// As many as have ever run at once. Boxed instances make taking one a pointer's move.
+    #[allow(clippy::vec_box)]
+    idle: Mutex<Vec<Box<Instance>>>,
+}
+
+impl Configured {
+    /// An instance that failed, or grew much, is dropped rather than put back.
+    fn with_instance<T>(
+        &self,
+        pace: Pace,
+        call: impl FnOnce(&mut Instance) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        let idle = self.idle.lock().pop();
+        let mut instance = idle.map_or_else(|| self.fresh(pace), Ok)?;
+        let answer = call(&mut instance)?;
+        if instance.is_lean() {
+            self.idle.lock().push(instance);
+        }
+        Ok(answer)
+    }
+
+    fn fresh(&self, pace: Pace) -> Result<Box<Instance>, Failure> {
+        let mut instance = Instance::new(&self.program, &self.setup, pace)?;
+        let refused = |_| Failure::Misbehaved("it refused the settings that it had accepted".to_owned());
+        instance.configure(&self.setup.settings, pace)?.map_err(refused)?;
+        Ok(instance)
+    }
+}
+
+impl Module for Configured {
+    fn registration(&self) -> &Registration {
+        &self.registration
+    }
+
+    fn index(&self, object: &Object) -> Result<Vec<Entry>, Failure> {
+        let object = convert::object(object);
+        let entries = self.with_instance(Pace::Full, |instance| {
+            instance.call(Pace::Full, |rule, store| rule.call_index(store, object))
+        })?;
+        let entries = entries.map_err(Failure::Unavailable)?;
+        Ok(entries.into_iter().map(|entry| Entry { key: entry.key, value: entry.value }).collect())
+    }
+
+    fn evaluate(&self, request: &Request, view: &mut View, pace: Pace) -> Result<Outcome, Failure> {
+        let request = convert::request(request);
+        let verdict = self.with_instance(pace, |instance| {
+            std::mem::swap(view, instance.view());
+            let verdict = instance.call(pace, |rule, store| rule.call_evaluate(store, request));
+            std::mem::swap(view, instance.view());
+            verdict
+        })?;
+        convert::outcome(verdict)
+    }
+}

@@ -1,0 +1,74 @@
+//! Runs modules in a sandbox. This is the only code that names wasmtime.
+//!
+//! Bytes become a [`Program`], and a program with settings becomes an [`engine::Module`](Module).
+
+mod builtin;
+mod component;
+mod sandbox;
+mod settings;
+
+pub use builtin::builtin_names;
+
+use crate::engine::{Description, Failure, Limits, Module, SettingsError};
+use anyhow::{Context, Result, bail};
+use component::ComponentLinker;
+use sandbox::Sandbox;
+use std::sync::Arc;
+
+/// Compiled code that has no settings yet.
+pub trait Program: Send + Sync {
+    fn describe(&self) -> Result<Description, Failure>;
+
+    fn configure(&self, setup: &Setup) -> Result<Arc<dyn Module>, ConfigureError>;
+}
+
+/// What a policy's config gives its module.
+#[derive(Debug, Clone)]
+pub struct Setup {
+    /// Labels the module's log lines.
+    pub policy: Arc<str>,
+    /// A JSON object.
+    pub settings: String,
+    pub limits: Limits,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ConfigureError {
+    #[error(transparent)]
+    Refused(#[from] SettingsError),
+    #[error("the module {0}")]
+    Failed(#[from] Failure),
+}
+
+pub struct Runtime {
+    sandbox: Arc<Sandbox>,
+    components: ComponentLinker,
+}
+
+impl Runtime {
+    pub fn new() -> Result<Self> {
+        let sandbox = Sandbox::new(&settings::engine_config())?;
+        Ok(Self { components: ComponentLinker::new(sandbox.clone())?, sandbox })
+    }
+
+    /// `None` if there is no built-in of that name.
+    pub fn builtin(&self, name: &str) -> Option<Result<Arc<dyn Program>>> {
+        Some(builtin::load(&self.sandbox.engine, name)?.and_then(|component| self.components.link(&component)))
+    }
+
+    pub fn compile(&self, bytes: &[u8]) -> Result<Arc<dyn Program>> {
+        if wasmparser::Parser::is_component(bytes) {
+            return self.components.link(&wasmtime::component::Component::from_binary(&self.sandbox.engine, bytes)?);
+        }
+        if wasmparser::Parser::is_core_wasm(bytes) {
+            return self.compile(&componentize(bytes)?);
+        }
+        bail!("it is not a WebAssembly module")
+    }
+}
+
+/// Wraps a rule as cargo leaves it, a core module, into a component.
+pub fn componentize(core: &[u8]) -> Result<Vec<u8>> {
+    let encoded = wit_component::ComponentEncoder::default().validate(true).module(core).and_then(|it| it.encode());
+    encoded.context("it is a WebAssembly module, but not an usher rule")
+}

@@ -1,0 +1,6 @@
+//! The built binary, driven as a user would drive it.
+#![allow(clippy::expect_used, clippy::panic, clippy::unwrap_used)]
+
+mod support;
+
+mod cases;
