@@ -4,3 +4,8 @@
 mod support;
 
 mod cases;
+mod check;
+mod config;
+mod real_manifests;
+mod sandbox;
+mod serve;

@@ -1,7 +1,7 @@
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use std::io::{BufRead, BufReader};
-use std::net::SocketAddr;
+use std::io::{BufRead, BufReader, Write};
+use std::net::{SocketAddr, TcpStream};
 use std::process::{Child, Command, Stdio};
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
@@ -81,6 +81,16 @@ impl Server {
         assert_eq!(status, 200, "{body}");
         assert_eq!(body["response"]["uid"], review["request"]["uid"]);
         body["response"].take()
+    }
+
+    /// Announces a body of some length, sends what is given, and does not wait for the answer.
+    pub fn send_raw(&self, path: &str, length: usize, body: &[u8]) -> TcpStream {
+        let mut connection = TcpStream::connect(self.address).unwrap();
+        connection.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
+        write!(connection, "POST {path} HTTP/1.1\r\nHost: usher\r\nContent-Length: {length}\r\n\r\n").unwrap();
+        // The server may refuse and close before the body is through.
+        let _ = connection.write_all(body);
+        connection
     }
 
     pub fn terminate(&self) {

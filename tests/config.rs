@@ -1,0 +1,181 @@
+//! The policies file: what it refuses, and how it narrows and softens a policy.
+
+use crate::support::{Ran, Scratch, Server, guest, review};
+use serde_json::{Value, json};
+
+const NAMING: &str = "names:\n  module: builtin:naming-convention\n  settings: {prefix: shop}\n";
+
+fn config_map(namespace: &str, name: &str, labels: Value) -> Value {
+    json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"namespace": namespace, "name": name, "labels": labels}})
+}
+
+fn check(policies: &str, name: &str) -> Ran {
+    let scratch = Scratch::new();
+    scratch.write("p.yaml", policies).write("notes.txt", "not a module");
+    scratch.run_with_stdin(&["check", "-", "--policies", "p.yaml"], config_map("legacy", name, json!({})).to_string())
+}
+
+#[test]
+fn bad_config_is_refused_with_its_line_and_a_remedy() {
+    let refusals = [
+        ("  policymode: monitor", "p.yaml:4: policy names: unknown key `policymode`; did you mean `policyMode`?"),
+        (
+            "  policyMode: moniter",
+            "p.yaml:4: policy names: policyMode: unknown value `moniter`; did you mean `monitor`?",
+        ),
+        ("  memoryLimit: 64mb", "p.yaml:4: policy names: memoryLimit: `64mb` is not an amount of memory"),
+        ("  timeoutEvalSeconds: 0", "p.yaml:4: policy names: timeoutEvalSeconds: the time limit must be above 0"),
+        ("  exceptions:\n    - {name: x}", "p.yaml:5: policy names: exceptions[0]: missing key `reason`"),
+        ("  exceptions:\n    - {name: x, reason: r, expires: soon}", "p.yaml:5: policy names: exceptions[0].expires"),
+        (
+            "  rules:\n    - {apiGroups: [''], resources: [Pod]}",
+            "p.yaml:5: policy names: rules[0].resources: `Pod` is not a resource",
+        ),
+        ("  rules:\n    - {apiGroups: [''], resources: [pods], operations: [create]}", "did you mean `CREATE`?"),
+        ("  objectSelector:\n    matchExpressions: [{key: a, operator: In}]", "p.yaml:5: policy names: objectSelector"),
+        ("names: {module: x}", "p.yaml:4: key `names` is given twice"),
+        (
+            "b:\n  module: builtin:unique-field",
+            "p.yaml:5: policy b: unknown built-in `unique-field`; did you mean `unique-fields`?",
+        ),
+        ("b:\n  module: notes.txt", "p.yaml:5: policy b: cannot load notes.txt: it is not a WebAssembly module"),
+        (
+            "b:\n  module: builtin:naming-convention\n  settings:\n    prefx: a",
+            "p.yaml:7: policy b: settings.prefx: unknown key `prefx`; did you mean `prefix`?",
+        ),
+        (
+            "b:\n  module: builtin:naming-convention\n  settings:\n    kinds:\n      Pod: {pattern: '('}",
+            "p.yaml:8: policy b: settings.kinds.Pod.pattern",
+        ),
+        ("a/b: {module: 'builtin:deployment-lock'}", "p.yaml:4: policy id \"a/b\""),
+    ];
+    for (more, message) in refusals {
+        check(&format!("{NAMING}{more}\n"), "shop-a").exits(2).says(message);
+    }
+    check("# nothing yet\n", "shop-a").exits(2).says("defines no policy");
+}
+
+#[test]
+fn a_module_gets_nothing_unasked_and_the_refusal_gives_the_lines_to_add() {
+    let entry = format!("p:\n  module: {}\n  settings: {{patches: true, reads: true}}\n", guest("misfit"));
+    let refusal =
+        check(&entry, "label").exits(2).says("allowedToMutate: true").says("- {apiVersion: v1, kind: ConfigMap}");
+    let lines = refusal.stderr.split_once("add:\n").unwrap().1;
+    check(&format!("{entry}{lines}"), "label").exits(0);
+}
+
+#[test]
+fn a_modules_path_is_relative_to_the_policies_file() {
+    let scratch = Scratch::new();
+    scratch
+        .write("conf/rule.wasm", std::fs::read(guest("misfit")).unwrap())
+        .write("conf/p.yaml", "p: {module: rule.wasm}");
+    scratch.write("a.json", config_map("a", "deny", json!({})).to_string());
+    Ran::of(scratch.command(&["check", "a.json"]).env("USHER_POLICIES", "conf/p.yaml"))
+        .exits(1)
+        .says("denied on request");
+}
+
+#[test]
+fn monitor_mode_warns_and_applies_no_patch() {
+    check(&format!("{NAMING}  policyMode: monitor"), "cart")
+        .exits(0)
+        .says("warning[names]: ConfigMap name \"cart\" must start");
+    let entry = |mode| {
+        format!(
+            "p: {{module: {}, settings: {{patches: true}}, allowedToMutate: true, policyMode: {mode}}}",
+            guest("misfit")
+        )
+    };
+    let mutate = |mode| {
+        let object = config_map("a", "label", json!({})).to_string();
+        Scratch::new().write("p.yaml", entry(mode)).run_with_stdin(&["mutate", "-", "-p", "p.yaml"], object).exits(0)
+    };
+    mutate("protect").says("patched");
+    mutate("monitor").never_says("patched");
+    check(&entry("monitor"), "panic").exits(0).says("warning[p]: policy p crashed");
+}
+
+#[test]
+fn an_exception_stays_visible_and_stops_applying_when_it_expires() {
+    let until = |day| {
+        format!(
+            "{NAMING}  exceptions: [{{kind: ConfigMap, namespace: legacy, name: 'old-*', reason: renamed soon, expires: {day}}}]"
+        )
+    };
+    check(&until("2999-01-01"), "old-cart")
+        .exits(0)
+        .says("must start with")
+        .says("excepted until 2999-01-01: renamed soon");
+    check(&until("2999-01-01"), "new-cart").exits(1).never_says("renamed soon");
+    check(&until("2020-01-01"), "old-cart").exits(1).says("its exception expired on 2020-01-01");
+    check(&until("2020-01-01"), "shop-cart").exits(0).says("an exception expired on 2020-01-01");
+}
+
+#[test]
+fn selectors_and_rules_choose_the_same_objects_offline_and_in_serve() {
+    let namespace =
+        |name, labels| json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name, "labels": labels}});
+    let objects = [
+        config_map("prod", "a", json!({})),
+        config_map("prod", "b", json!({"team": "x"})),
+        config_map("dev", "c", json!({})),
+    ];
+    let narrowings = [
+        ("namespaceSelector: {matchLabels: {tier: live}}", [false, false, true]),
+        (
+            "namespaceSelector: {matchExpressions: [{key: kubernetes.io/metadata.name, operator: NotIn, values: [prod]}]}",
+            [true, true, false],
+        ),
+        ("objectSelector: {matchExpressions: [{key: team, operator: Exists}]}", [true, false, true]),
+        ("rules: [{apiGroups: [''], resources: [configmaps], operations: [CREATE]}]", [false; 3]),
+        (
+            "rules: [{apiGroups: ['*'], resources: [secrets, configmaps/status]}, {apiGroups: ['*'], resources: ['*'], scope: Cluster}]",
+            [true; 3],
+        ),
+    ];
+    for (narrowing, allowed) in narrowings {
+        let scratch = Scratch::new();
+        scratch
+            .write("p.yaml", format!("{NAMING}  {narrowing}"))
+            .write("in.json", objects.each_ref().map(Value::to_string).concat());
+        scratch
+            .write("ns.json", format!("{}{}", namespace("prod", json!({"tier": "live"})), namespace("dev", json!({}))));
+        let report = scratch.run(&["check", "in.json", "-p", "p.yaml", "--context", "ns.json", "-o", "json"]).json();
+        assert_eq!([0, 1, 2].map(|n| report["results"][n]["allowed"] == true), allowed, "{narrowing}");
+        let server = Server::start(scratch.command(&["serve", "-p", "p.yaml", "--context", "ns.json"]));
+        let served =
+            objects.each_ref().map(|object| server.ask("/validate", &review(object, &Value::Null))["allowed"] == true);
+        assert_eq!(served, allowed, "{narrowing}");
+    }
+}
+
+#[test]
+fn a_selector_that_needs_an_unknown_namespace_is_an_error_that_names_it() {
+    check(&format!("{NAMING}  namespaceSelector: {{matchLabels: {{tier: live}}}}"), "shop-a")
+        .exits(2)
+        .says("Namespace \"legacy\"");
+    check(&format!("{NAMING}  namespaceSelector: {{matchLabels: {{kubernetes.io/metadata.name: legacy}}}}"), "cart")
+        .exits(1);
+}
+
+#[test]
+fn mutated_config_never_crashes_the_loader() {
+    let seed = format!(
+        "{NAMING}  memoryLimit: 64Mi\n  timeoutEvalSeconds: 1\n  rules: [{{apiGroups: [''], resources: [pods]}}]\n  exceptions:\n    - {{name: 'a*', reason: r, expires: 2030-01-01}}\n"
+    );
+    let (scratch, loader) = (Scratch::new(), usher::config::Loader::new().unwrap());
+    let mut loaded = 0;
+    for text in crate::support::mutations(seed.as_bytes(), 1500) {
+        scratch.write("p.yaml", &text);
+        match usher::config::read(&scratch.path("p.yaml")) {
+            // Only a built-in is loaded, as anything else could name a host.
+            Ok(definitions) if definitions.iter().all(|it| it.entry.module.starts_with("builtin:")) => {
+                loaded += usize::from(loader.policies(&definitions).is_ok());
+            }
+            Ok(_) => {}
+            Err(problem) => assert!(problem.file.ends_with("p.yaml") && !problem.message.is_empty(), "{problem}"),
+        }
+    }
+    assert!(loaded > 0, "no mutation got as far as a policy");
+}
