@@ -2,7 +2,7 @@
 
 use super::piece;
 use super::problem::Fault;
-use super::tape::{Id, Members, ROOT, Tape};
+use super::tape::{Id, Members, ROOT, Tape, Value};
 use std::path::Path;
 
 pub const FILES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
@@ -40,17 +40,23 @@ pub fn patch_files(kustomization: &str) -> Vec<String> {
 
 /// A quick test that spares nearly every object the search of [`directive`].
 pub fn may_hold_directive(tape: &Tape) -> bool {
-    tape.strings.contains("$patch")
+    tape.strings.match_indices('$').any(|(at, _)| is_directive(&tape.strings[at..]))
 }
 
-/// A `$patch` key with one of its three meanings.
+fn is_directive(key: &str) -> bool {
+    ["$patch", "$retainKeys", "$setElementOrder/", "$deleteFromPrimitiveList/"].iter().any(|name| key.starts_with(name))
+}
+
+/// A key that only a strategic merge patch has, such as `$patch: delete`.
 pub fn directive(tape: &Tape, object: Id) -> Option<Fault> {
     let mut pending = vec![object];
     while let Some(id) = pending.pop() {
         let members = tape.members(id);
-        if let Some(value) = members.get("$patch")
-            && matches!(tape.text(value), Some("delete" | "replace" | "merge"))
-        {
+        let has_effect = |id| {
+            matches!(tape.value(id), Value::Sequence(_))
+                || matches!(tape.text(id), Some("delete" | "replace" | "merge"))
+        };
+        if let Some((_, value)) = members.iter().find(|&(key, value)| is_directive(key) && has_effect(value)) {
             return Some(Fault::new(tape.start(value - 1), patch_message("DIR")));
         }
         if tape.is_mapping(id) {

@@ -6,7 +6,7 @@
 //! caller then reads the List in one piece.
 
 use super::piece::{self, Piece, Syntax};
-use super::tape::{ROOT, Tape, Value};
+use super::tape::{ROOT, Value};
 use super::yaml;
 use crate::object::Kind;
 use serde::Deserialize;
@@ -61,7 +61,7 @@ fn split_yaml(text: &str) -> Option<(Kind, Vec<Range<usize>>)> {
     let (starts, length) = item_starts(&text[body..])?;
     // YAML has more line breaks than this module looks for.
     let is_lone_return = |at: usize| text.as_bytes().get(at + 1) != Some(&b'\n');
-    if memchr::memchr_iter(b'\r', text.as_bytes()).any(is_lone_return) {
+    if text.contains('\u{85}') || memchr::memchr_iter(b'\r', text.as_bytes()).any(is_lone_return) {
         return None;
     }
     let ends = starts.iter().skip(1).copied().chain([length]);
@@ -92,7 +92,7 @@ fn item_starts(text: &str) -> Option<(Vec<usize>, usize)> {
 /// The List's kind, if the text around `body` shows that `body` is what its `items` holds.
 fn envelope_kind(text: &str, key: usize, body: Range<usize>) -> Option<Kind> {
     let around = [&text[..body.start], "- 0\n", &text[body.end..]].concat();
-    let tape: Tape = yaml::parse(&around, 0).ok()?;
+    let tape = yaml::parse(&around, 0).ok()?;
     let members = tape.members(ROOT);
     let items = members.get("items")?;
     let is_the_body = tape.start(items - 1) == key && matches!(tape.value(items), Value::Sequence(_));

@@ -1,43 +1,43 @@
-//! Parses one YAML document onto a tape.
+//! Reads any YAML, through a complete parser.
 
-use super::builder::{self, Builder};
-use super::helm;
-use super::problem::Fault;
-use super::scalar::{self, Scalar};
-use super::tape::{Tape, Value};
+use super::dialect::{self, Dialect};
+use crate::manifest::builder::{self, Builder};
+use crate::manifest::helm;
+use crate::manifest::problem::Fault;
+use crate::manifest::scalar::{self, Scalar};
+use crate::manifest::tape::{Tape, Value};
 use crate::object::MAX_DEPTH;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError, Tag};
+use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, Tag};
 use std::ops::Range;
 
 /// `text` starts at `offset` in its source. As in kubectl, whatever follows a `...` line is not read.
 pub fn parse(text: &str, offset: usize) -> Result<Tape, Fault> {
     let options = granit_parser::options! {
         emit_comments: false,
+        emit_anchor_events: true,
         bom_inside_document_as_content: true,
         block_scalar_indent_at_least_one: true,
         flow_nesting_limit: MAX_DEPTH,
         block_nesting_limit: MAX_DEPTH,
     };
-    let position = |marker: Marker| offset + marker.byte_offset().unwrap_or_default();
-    let mut parser = Parser::new_from_str_with_options(text, options);
+    let text = dialect::with_known_line_breaks(text);
+    let mut dialect = Dialect::new(&text);
     let mut builder = Builder::new(text.len());
-    let mut understood = offset;
-    while let Some(next) = parser.next_event() {
-        let outcome = match next {
-            Ok((Event::DocumentEnd { .. }, _)) => break,
-            Ok((event, span)) => {
-                let written = position(span.start)..position(span.end);
-                if matches!(event, Event::Scalar { .. }) {
-                    understood = written.end;
-                }
-                record(&mut builder, &event, written)
-            }
-            Err(error) => Err(syntax_fault(&error, position(*error.marker()))),
+    let mut understood = 0;
+    for next in Parser::new_from_str_with_options(&text, options) {
+        let explain = |fault: Fault| match helm::action_near(&text, understood, fault.at - offset) {
+            Some(at) => helm::fault(offset + at),
+            None => fault,
         };
-        if let Err(fault) = outcome {
-            let action = helm::action_near(text, understood - offset, fault.at - offset);
-            return Err(action.map_or(fault, |at| helm::fault(offset + at)));
+        let (event, span) = next.map_err(|error| explain(syntax_fault(&error, offset)))?;
+        let written = span.byte_range().unwrap_or_default();
+        dialect.check(&event, &span).map_err(|fault| Fault { at: offset + fault.at, ..fault })?;
+        record(&mut builder, &event, offset + written.start..offset + written.end).map_err(explain)?;
+        match event {
+            Event::DocumentEnd { .. } => break,
+            Event::Scalar { .. } => understood = written.end,
+            _ => {}
         }
     }
     Ok(builder.finish())
@@ -47,7 +47,8 @@ fn record(builder: &mut Builder, event: &Event, written: Range<usize>) -> Result
     match event {
         Event::Scalar { value, anchor_id, tag: Some(tag), .. } => tagged(builder, value, tag, *anchor_id, written),
         Event::Scalar { value, style, anchor_id, .. } => {
-            let scalar = if is_plain(style) { scalar::resolve(value) } else { Scalar::Text(value) };
+            let is_plain = matches!(style, ScalarStyle::Plain { .. });
+            let scalar = if is_plain { scalar::resolve(value) } else { Scalar::Text(value) };
             builder.scalar(scalar, *anchor_id, written)
         }
         Event::MappingStart { anchor_id, .. } => builder.open(true, *anchor_id, written.start),
@@ -56,10 +57,6 @@ fn record(builder: &mut Builder, event: &Event, written: Range<usize>) -> Result
         Event::Alias { anchor_id, .. } => builder.alias(*anchor_id, written),
         _ => Ok(()),
     }
-}
-
-fn is_plain(style: &ScalarStyle) -> bool {
-    matches!(style, ScalarStyle::Plain { .. })
 }
 
 /// YAML's own tags must fit the value. Any other makes it text.
@@ -75,6 +72,7 @@ fn tagged(builder: &mut Builder, text: &str, tag: &Tag, anchor: usize, written: 
         | ("merge", fitting @ Scalar::Other(Value::MergeKey)) => fitting,
         ("float", Scalar::Other(Value::Integer(number))) => Scalar::Other(Value::Float(number as f64)),
         ("null" | "bool" | "int" | "float", _) => return Err(misfit()),
+        (_, merge @ Scalar::Other(Value::MergeKey)) if tag.original() == "!" => merge,
         ("binary", _) => {
             let bytes = BASE64_STANDARD.decode(text.replace(['\r', '\n'], "")).map_err(|_| misfit())?;
             decoded = String::from_utf8_lossy(&bytes).into_owned();
@@ -85,12 +83,16 @@ fn tagged(builder: &mut Builder, text: &str, tag: &Tag, anchor: usize, written: 
     builder.scalar(scalar, anchor, written)
 }
 
-fn syntax_fault(error: &ScanError, at: usize) -> Fault {
+fn syntax_fault(error: &ScanError, offset: usize) -> Fault {
+    let at = offset + error.marker().byte_offset().unwrap_or_default();
     match error.kind() {
         ErrorKind::RecursionLimitExceeded => builder::too_deep(at),
         // The parser would quote the character, which may be a Secret's.
         ErrorKind::UnexpectedCharacter { .. } => {
             Fault::new(at, "invalid YAML: a character that cannot stand here; put the value in double quotes")
+        }
+        ErrorKind::UnknownAnchor => {
+            Fault::new(at, "an alias has no anchor above it in this document; quote it if it is text")
         }
         kind => Fault::new(at, format!("invalid YAML: {kind}")),
     }
