@@ -1,0 +1,86 @@
+"""`check` beside conftest. Both may use every core."""
+
+import os
+from pathlib import Path
+
+import servers
+from harness import PEERS, USHER, Command, Json, output_of, peak_mib, require, seconds_of, show, write
+from objects import NAMING, as_list, as_yaml, repository_objects, write_tree, yaml_lines
+
+ONE_RULE = {"naming": {"module": "builtin:naming-convention", "settings": NAMING}}
+SELECTORS = {"kinds": [{"apiVersion": "v1", "kind": "Service"}], "paths": ["$.spec.selector"], "scope": "namespace"}
+WITHOUT_SETTINGS = [
+    "config-resolution",
+    "cwa-uniqueness",
+    "deployment-lock",
+    "node-duplication",
+    "nodeset-defaults",
+    "operator-inventory",
+    "template-immutability",
+]
+ALL_NINE = (
+    ONE_RULE
+    | {"selectors": {"module": "builtin:unique-fields", "settings": SELECTORS}}
+    | {name: {"module": f"builtin:{name}"} for name in WITHOUT_SETTINGS}
+)
+
+
+def check(path: Path, policies: Json, denied: int) -> Command:
+    options: Command = ["--policies", write("check.yml", policies)] if policies else []
+    command: Command = [USHER, "check", path, *options]
+    summary = output_of([*command, "-o", "json"])["summary"]
+    require((summary["denied"], summary["errors"]) == (denied, 0), f"usher's summary of {path}: {summary}")
+    return command
+
+
+def conftest(path: Path, denied: int) -> Command:
+    command: Command = ["conftest", "test", "-p", PEERS / "naming.rego", "-p", PEERS / "conftest.rego", path]
+    failures = sum(len(result.get("failures", [])) for result in output_of([*command, "-o", "json"]))
+    require(failures == denied, f"conftest found {failures} faults in {path}")
+    return command
+
+
+def small() -> None:
+    """check of one 20-object file"""
+    path = write("small.yaml", as_yaml(repository_objects(20)))
+    homeless = {"PATH": os.environ["PATH"], "HOME": "/nonexistent"}
+    ours, theirs = (seconds_of(command, 40, env=homeless) for command in (check(path, None, 0), conftest(path, 1)))
+    show("usher, all default policies, no home", f"{ours * 1000:.1f} ms")
+    show("conftest, the naming rule", f"{theirs * 1000:.1f} ms", theirs / ours)
+
+    for name, policies in {
+        "one built-in": ONE_RULE,
+        "one cached module of one's own": {"own": {"module": servers.guest("misfit")}},
+    }.items():
+        command = check(path, policies, 1 if policies is ONE_RULE else 0)
+        show(f"usher, {name}", f"{seconds_of(command, 40) * 1000:.1f} ms")
+
+
+def large() -> None:
+    """check of 10,000 objects in 500 files"""
+    tree = write_tree("tree-10000", repository_objects(10_000), 20)
+    megabytes = sum(file.stat().st_size for file in tree.rglob("*.yaml")) / 1e6
+    command = conftest(tree, 100)
+    theirs = seconds_of(command, 3)
+    show(f"conftest, the naming rule ({megabytes:.1f} MB)", f"{theirs:.2f} s, {peak_mib(command):.0f} MiB")
+    for name, policies in {"the naming rule": ONE_RULE, "all nine built-ins": ALL_NINE}.items():
+        command = check(tree, policies, 100)
+        ours = seconds_of(command, 9)
+        show(f"usher, {name}", f"{ours:.3f} s, {peak_mib(command):.0f} MiB", theirs / ours)
+
+
+def layouts() -> None:
+    """check of 10,000 and of 100,000 objects, with the naming rule"""
+    seconds: dict[str, list[float]] = {}
+    for count in (10_000, 100_000):
+        objects = repository_objects(count)
+        paths = {
+            "20 objects a file": write_tree(f"tree-{count}", objects, 20),
+            "one file of documents": write("documents.yaml", as_yaml(objects)),
+            "one List in YAML": write("list.yaml", "\n".join(yaml_lines(as_list(objects)))),
+            "one List in JSON": write("list.json", as_list(objects)),
+        }
+        for layout, path in paths.items():
+            seconds.setdefault(layout, []).append(seconds_of(check(path, ONE_RULE, count // 100), 3))
+    for layout, (usual, tenfold) in seconds.items():
+        show(layout, f"{usual:.3f} s, {tenfold:.3f} s", tenfold / usual)

@@ -1,0 +1,93 @@
+"""Reviews a second through `serve`, with no cluster."""
+
+import subprocess
+from contextlib import ExitStack
+
+import servers
+from harness import KUBEWARDEN, Json, require, show, side_by_side, write
+from objects import NAMING, as_list, deployment_review, kiali, make, review
+
+GOOD, BAD = deployment_review("shop-checkout-api"), deployment_review("checkout-tmp")
+BUILT_IN = {"naming": {"module": "builtin:naming-convention", "settings": NAMING}}
+AS_KUBEWARDEN = {"naming": {"module": servers.guest("kubewarden_naming"), "settings": NAMING}}
+UNIQUE = {"kiali": {"module": "builtin:cwa-uniqueness"}}
+
+
+def naming() -> None:
+    """The naming rule, one core"""
+    for tls in (False, True):
+        with ExitStack() as stack:
+            running = {"usher": servers.usher(BUILT_IN, tls=tls), "OPA": servers.opa(tls)}
+            running |= {"Kubewarden": servers.kubewarden(AS_KUBEWARDEN, tls)} if KUBEWARDEN else {}
+            started = {name: stack.enter_context(server) for name, server in running.items()}
+            for server in started.values():
+                server.verify(GOOD, BAD)
+            loads = side_by_side(list(started.values()), GOOD)
+            for (name, server), load in zip(started.items(), loads, strict=True):
+                figures = f"{load} ({load.p99_ms / loads[0].p99_ms:.1f} times usher's), {server.mib():.0f} MiB"
+                show(f"{'TLS' if tls else 'plain'} HTTP/1.1, {name}", figures, loads[0].rate / load.rate)
+            rates = {name: server.http2_rate(GOOD) for name, server in started.items() if tls}
+            for name, rate in rates.items():
+                show(f"TLS HTTP/2, {name}", f"{rate:,.0f} reviews/s", rates["usher"] / rate)
+
+
+def same_module() -> None:
+    """One Kubewarden module and policies.yml on both servers, one core"""
+    if not KUBEWARDEN:
+        return show("skipped", "KUBEWARDEN_POLICY_SERVER is not set")
+    with servers.usher(AS_KUBEWARDEN, path="/validate/naming") as ours, servers.kubewarden(AS_KUBEWARDEN) as theirs:
+        for server in (ours, theirs):
+            server.verify(GOOD, BAD)
+        loads = side_by_side([ours, theirs], GOOD)
+        for name, server, load in zip(["usher", "Kubewarden"], [ours, theirs], loads, strict=True):
+            show(name, f"{load}, {server.mib():.0f} MiB (peak {server.mib('VmHWM'):.0f})", loads[0].rate / load.rate)
+
+
+def many_policies() -> None:
+    """20 policies, of which one matches"""
+
+    def frozen(n: int) -> Json:
+        settings = {"kinds": [{"apiVersion": "example.com/v1", "kind": f"Thing{n}"}], "immutable": ["$.spec"]}
+        return {"module": "builtin:template-immutability", "settings": settings}
+
+    def narrowed(n: int) -> Json:
+        return BUILT_IN["naming"] | {"rules": [{"apiGroups": ["example.com"], "resources": [f"thing{n}s"]}]}
+
+    others = {f"other-{n}": (frozen if n % 2 else narrowed)(n) for n in range(19)}
+    with servers.usher(BUILT_IN) as one, servers.usher(others | BUILT_IN) as twenty:
+        twenty.verify(GOOD, BAD)
+        alone, among = side_by_side([one, twenty], GOOD)
+        show("alone", str(alone))
+        show("among 19 others", str(among), among.rate / alone.rate)
+
+
+def uniqueness() -> None:
+    """A uniqueness review that takes no claim, by number of stored objects (--context)"""
+    counts = [10, 10_000, 100_000]
+    update = review(kiali(7), kiali(7))
+    with ExitStack() as stack:
+        contexts = [write(f"kialis-{count}.json", as_list([kiali(n) for n in range(count)])) for count in counts]
+        started = [stack.enter_context(servers.usher(UNIQUE, "--context", context)) for context in contexts]
+        for server in started:
+            server.verify(update, review(kiali(-1, "mesh-7")))
+        loads = side_by_side(started, update)
+        for count, load in zip(counts, loads, strict=True):
+            show(f"{count:,} stored; cost against 10", str(load), loads[0].rate / load.rate)
+
+
+def isolation() -> None:
+    """A good policy beside 16 reviews of a looping module and 16 of a memory-hungry one, one core"""
+    misfit = {"module": servers.guest("misfit")}
+    with servers.usher(BUILT_IN | {"loop": misfit, "hoard": misfit}, path="/validate/naming") as server:
+        server.verify(GOOD, BAD)
+        faults = {name: review(make("v1", "ConfigMap", "shop", name)) for name in ("loop", "hoard")}
+        for name, fault in faults.items():
+            require("limit" in server.ask(fault, f"/validate/{name}")["status"]["message"], f"the verdict on {name}")
+        hostile = [
+            subprocess.Popen(server.wrk(it, f"/validate/{name}"), stdout=subprocess.DEVNULL)
+            for name, it in faults.items()
+        ]
+        load = server.load_once(GOOD)
+        for process in hostile:
+            process.wait()
+        show("naming rule", f"{load}, peak {server.mib('VmHWM'):.0f} MiB")
