@@ -7,5 +7,6 @@ mod cases;
 mod check;
 mod config;
 mod real_manifests;
+mod reports;
 mod sandbox;
 mod serve;

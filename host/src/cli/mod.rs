@@ -1,7 +1,9 @@
 //! The command line: one file for each subcommand.
 
 mod check;
+mod completions;
 mod inputs;
+mod inspect;
 mod logging;
 mod mutate;
 mod output;
@@ -41,6 +43,10 @@ enum Command {
     Serve(Box<serve::Args>),
     /// Run case files
     Test(test::Args),
+    /// Show what a module matches and reads, its settings and its docs; or list the built-ins
+    Inspect(inspect::Args),
+    /// Print a script that completes usher's commands in a shell
+    Completions(completions::Args),
 }
 
 /// How a command that ran to its end went.
@@ -74,6 +80,8 @@ fn run(command: Command) -> Result<Exit> {
         Command::Review(args) => review::run(&args),
         Command::Serve(args) => serve::run(*args),
         Command::Test(args) => test::run(&args),
+        Command::Inspect(args) => inspect::run(&args),
+        Command::Completions(args) => completions::run(&args),
     }
 }
 

@@ -3,8 +3,10 @@
 use super::{Judged, Report, Summary};
 use crate::engine::{Operation, Severity};
 use crate::manifest::Problem;
+use json_patch::{AddOperation, PatchOperation, ReplaceOperation, TestOperation};
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
@@ -31,7 +33,7 @@ struct Object<'a> {
     line: Option<usize>,
     allowed: bool,
     findings: Vec<Finding<'a>>,
-    patch: &'a [json_patch::PatchOperation],
+    patch: Cow<'a, [PatchOperation]>,
     outputs: BTreeMap<&'a str, &'a RawValue>,
 }
 
@@ -80,7 +82,44 @@ fn object(result: &Judged) -> Object<'_> {
         line: result.place.as_ref().map(|place| place.line),
         allowed: result.verdict.allowed(),
         findings: findings.collect(),
-        patch: &result.verdict.patch,
+        patch: if result.is_secret() {
+            result.verdict.patch.iter().map(without_data).collect()
+        } else {
+            Cow::Borrowed(&result.verdict.patch)
+        },
         outputs: outputs.filter_map(|(policy, json)| Some((&**policy, serde_json::from_str(json).ok()?))).collect(),
+    }
+}
+
+/// One operation of a Secret's patch, with its value hidden where that may be the Secret's data.
+fn without_data(operation: &PatchOperation) -> PatchOperation {
+    let mut operation = operation.clone();
+    if let PatchOperation::Add(AddOperation { path, value })
+    | PatchOperation::Replace(ReplaceOperation { path, value })
+    | PatchOperation::Test(TestOperation { path, value }) = &mut operation
+    {
+        let in_data = matches!(path.as_str().split('/').nth(1), None | Some("data" | "stringData"));
+        // kubectl keeps a copy of the whole object in this annotation.
+        if in_data || format!("{path}{value}").contains("last-applied-configuration") {
+            *value = "(hidden)".into();
+        }
+    }
+    operation
+}
+
+#[cfg(test)]
+mod tests {
+    use super::without_data;
+    use serde_json::json;
+
+    #[test]
+    fn a_secrets_patch_shows_its_labels_but_not_its_data() {
+        let copy = "/metadata/annotations/kubectl.kubernetes.io~1last-applied-configuration";
+        for (path, hidden) in
+            [("", true), ("/data/a", true), ("/stringData", true), (copy, true), ("/metadata/labels/a", false)]
+        {
+            let operation = serde_json::from_value(json!({"op": "add", "path": path, "value": "text"})).unwrap();
+            assert_eq!(json!(without_data(&operation))["value"], if hidden { "(hidden)" } else { "text" }, "{path}");
+        }
     }
 }

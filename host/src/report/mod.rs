@@ -1,12 +1,22 @@
 //! The results of `check` and `audit`, and the formats that show them.
 
+mod excerpt;
+mod github;
+mod html;
+pub mod inspection;
 mod json;
+mod junit;
+mod sarif;
+mod summary;
 mod text;
+mod wording;
+
+pub use summary::Summary;
+pub use wording::printable;
 
 use crate::engine::{Finding, Operation, Severity, Verdict};
 use crate::manifest::{Place, Problem, Span};
 use crate::object::{Kind, Name, Object};
-use serde::Serialize;
 use std::collections::HashSet;
 use std::io::{self, Write};
 
@@ -15,6 +25,10 @@ pub enum Format {
     #[default]
     Text,
     Json,
+    Sarif,
+    Junit,
+    Github,
+    Html,
 }
 
 #[derive(Debug, Clone, Copy, Default, clap::Args)]
@@ -63,18 +77,26 @@ impl Judged {
     pub fn file(&self) -> Option<&str> {
         self.place.as_ref().map(|place| place.source.name.as_str())
     }
-}
 
-#[derive(Debug, Serialize)]
-pub struct Summary {
-    pub files: usize,
-    pub objects: usize,
-    pub skipped: usize,
-    /// Objects.
-    pub denied: usize,
-    /// Findings.
-    pub warnings: usize,
-    pub errors: usize,
+    /// Such as `Service shop/web`.
+    fn subject(&self) -> String {
+        format!("{} {}{}", self.kind.kind, self.name, self.operation_note())
+    }
+
+    /// A deleted object's place is in the base, which would puzzle a reader who is not told.
+    fn operation_note(&self) -> &'static str {
+        if self.operation == Operation::Delete { " (deleted)" } else { "" }
+    }
+
+    /// `file:line:column`, as editors and terminals link it.
+    fn location(&self, span: Option<&Span>) -> Option<String> {
+        Some(format!("{}:{}:{}", self.file()?, span?.line, span?.column))
+    }
+
+    /// In any group, so that a mistyped `apiVersion` does not put the data on show.
+    fn is_secret(&self) -> bool {
+        self.kind.kind.eq_ignore_ascii_case("Secret")
+    }
 }
 
 impl Report {
@@ -94,28 +116,17 @@ impl Report {
     }
 
     pub fn summary(&self) -> Summary {
-        Summary {
-            files: self.files,
-            objects: self.results.len(),
-            skipped: self.skipped,
-            denied: self.results.iter().filter(|result| !result.verdict.allowed()).count(),
-            warnings: self.results.iter().map(|result| result.verdict.with(Severity::Warning).count()).sum(),
-            errors: self.errors.len(),
-        }
+        Summary::of(self)
     }
 
     pub fn write(&self, presentation: Presentation, colour: bool, out: &mut dyn Write) -> io::Result<()> {
         match presentation.format {
             Format::Text => text::write(self, presentation.show_outputs, colour, out),
             Format::Json => json::write(self, out),
+            Format::Sarif => sarif::write(self, out),
+            Format::Junit => junit::write(self, out),
+            Format::Github => github::write(self, out),
+            Format::Html => html::write(self, out),
         }
     }
-}
-
-/// Text for a terminal: control characters are spelt out, so that a name cannot move the cursor.
-pub fn printable(text: &str) -> String {
-    let spell = |letter: char| letter.is_control().then(|| letter.escape_default());
-    text.chars()
-        .flat_map(|letter| spell(letter).into_iter().flatten().chain((!letter.is_control()).then_some(letter)))
-        .collect()
 }

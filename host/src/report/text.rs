@@ -1,49 +1,76 @@
 //! `-o text`: each finding with the line that it is about.
 
+use super::excerpt::Excerpt;
 use super::{Judged, Report, printable};
 use crate::engine::{Finding, Severity};
 use crate::manifest::Span;
-use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use anstyle::{AnsiColor, Style};
 use std::io::{self, Write};
+use unicode_width::UnicodeWidthStr;
 
-pub fn write(report: &Report, show_outputs: bool, colour: bool, out: &mut dyn Write) -> io::Result<()> {
-    let renderer = if colour { Renderer::styled() } else { Renderer::plain() };
-    for result in &report.results {
-        for (finding, span) in result.findings() {
-            writeln!(out, "{}\n", renderer.render(&[diagnostic(result, finding, span)]))?;
-        }
-        for (policy, output) in result.verdict.outputs.iter().filter(|_| show_outputs) {
-            writeln!(
-                out,
-                "{}\n",
-                printable(&format!("output[{policy}]: {} {}: {output}", result.kind.kind, result.name))
-            )?;
-        }
-    }
-    for error in &report.errors {
-        writeln!(out, "error: {}\n", printable(&error.to_string()))?;
-    }
-    let summary = report.summary();
-    writeln!(
-        out,
-        "{} objects in {} files: {} denied, {} warnings, {} errors, {} skipped",
-        summary.objects, summary.files, summary.denied, summary.warnings, summary.errors, summary.skipped
-    )
+#[derive(Default)]
+struct Palette {
+    error: Style,
+    warning: Style,
+    clean: Style,
+    margin: Style,
+    strong: Style,
 }
 
-fn diagnostic<'a>(result: &'a Judged, finding: &'a Finding, span: Option<&Span>) -> Group<'a> {
-    let level = if finding.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
-    let group = Group::with_title(level.primary_title(&finding.message).id(&*finding.policy));
-    let subject = printable(&format!("{} {}", result.kind.kind, result.name));
-    let (Some(place), Some(span)) = (&result.place, span) else { return group.element(Level::NOTE.message(subject)) };
-    let text: &str = &place.source.text;
-    let start = text[..span.range.start].rfind('\n').map_or(0, |at| at + 1);
-    let line = text[start..].lines().next().unwrap_or_default();
-    if result.kind.is("", "Secret") || line.contains("Secret") {
-        let origin = Origin::path(&place.source.name).line(span.line).char_column(span.column);
-        return group.element(origin).element(Level::NOTE.message(subject));
+impl Palette {
+    fn coloured() -> Self {
+        let [error, warning, clean, margin] =
+            [AnsiColor::Red, AnsiColor::Yellow, AnsiColor::Green, AnsiColor::Blue].map(|it| it.on_default().bold());
+        Self { error, warning, clean, margin, strong: Style::new().bold() }
     }
-    let marked = (span.range.start - start).min(line.len())..(span.range.end - start).min(line.len());
-    let snippet = Snippet::source(line).line_start(span.line).path(&place.source.name);
-    group.element(snippet.annotation(AnnotationKind::Primary.span(marked).label(subject)))
+}
+
+pub fn write(report: &Report, show_outputs: bool, colour: bool, out: &mut dyn Write) -> io::Result<()> {
+    let palette = if colour { Palette::coloured() } else { Palette::default() };
+    let Palette { error, clean, margin, strong, .. } = palette;
+    for result in &report.results {
+        for (finding, span) in result.findings() {
+            write_finding(result, finding, span, &palette, out)?;
+        }
+        for (policy, output) in result.verdict.outputs.iter().filter(|_| show_outputs) {
+            let (policy, subject) = (printable(policy), printable(&result.subject()));
+            writeln!(out, "{margin}output[{policy}]{margin:#}: {strong}{subject}{strong:#}")?;
+            writeln!(out, "  {}\n", printable(output))?;
+        }
+    }
+    for problem in &report.errors {
+        let lines: Vec<_> = problem.to_string().lines().map(printable).collect();
+        writeln!(out, "{error}error{error:#}: {}\n", lines.join("\n     | "))?;
+    }
+    let summary = report.summary();
+    let style = if summary.denied + summary.errors > 0 { error } else { clean };
+    writeln!(out, "{style}{summary}{style:#}")
+}
+
+fn write_finding(
+    result: &Judged,
+    finding: &Finding,
+    span: Option<&Span>,
+    palette: &Palette,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let Palette { margin, strong, .. } = palette;
+    let level = if finding.severity == Severity::Error { palette.error } else { palette.warning };
+    let (policy, message) = (printable(&finding.policy), printable(&finding.message));
+    writeln!(out, "{level}{}[{policy}]{level:#}{strong}: {message}{strong:#}", finding.severity.as_str())?;
+
+    let number = span.map(|span| span.line.to_string()).unwrap_or_default();
+    let blank = " ".repeat(number.len());
+    if let Some(location) = result.location(span) {
+        writeln!(out, "{blank}{margin}-->{margin:#} {}", printable(&location))?;
+    }
+    let subject = printable(&result.subject());
+    let Some(Excerpt { before, marked, after }) = span.and_then(|span| Excerpt::new(result, span)) else {
+        let at = if finding.field.is_empty() { "" } else { ", at " };
+        return writeln!(out, "{blank} {margin}={margin:#} {subject}{at}{}\n", printable(&finding.field));
+    };
+    let (indent, carets) = (" ".repeat(before.width()), "^".repeat(marked.width().max(1)));
+    writeln!(out, "{blank} {margin}|{margin:#}")?;
+    writeln!(out, "{margin}{number} |{margin:#} {before}{marked}{after}")?;
+    writeln!(out, "{blank} {margin}|{margin:#} {indent}{level}{carets} {subject}{level:#}\n")
 }

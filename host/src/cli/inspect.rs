@@ -1,0 +1,74 @@
+//! `usher inspect`
+
+use super::{Exit, output};
+use crate::config::{Loader, Origin, spelling};
+use crate::engine::Limits;
+use crate::report::inspection::{self, Inspection};
+use crate::runtime::{ConfigureError, Setup, builtin_names};
+use anyhow::{Context, Result, bail};
+use serde_json::{Map, Value};
+use std::path::Path;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A built-in's name, or a module as a policies file names it [default: list the built-ins]
+    module: Option<String>,
+    /// Show what the module matches and reads under these settings
+    #[arg(long, value_name = "JSON", requires = "module", value_parser = settings)]
+    settings: Option<Map<String, Value>>,
+    /// How to show it; markdown without a module is the reference of all built-ins
+    #[arg(short = 'o', long = "output", value_enum, default_value = "text", value_name = "FORMAT")]
+    format: Format,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+    Markdown,
+}
+
+fn settings(json: &str) -> serde_json::Result<Map<String, Value>> {
+    serde_json::from_str(json)
+}
+
+pub fn run(args: &Args) -> Result<Exit> {
+    let loader = Loader::new()?;
+    let text = if let Some(module) = &args.module {
+        let is_builtin = !module.contains(['/', '.', ':']) && !Path::new(module).is_file();
+        let module = if is_builtin { format!("builtin:{module}") } else { module.clone() };
+        let found = inspect(&loader, &module, args.settings.clone())?;
+        match args.format {
+            Format::Text => inspection::text(&found),
+            Format::Json => serde_json::to_string_pretty(&found)? + "\n",
+            Format::Markdown => inspection::markdown(&found),
+        }
+    } else {
+        let builtins = builtin_names().map(|name| inspect(&loader, &format!("builtin:{name}"), None));
+        let builtins = builtins.collect::<Result<Vec<_>>>()?;
+        match args.format {
+            Format::Text => inspection::list(&builtins),
+            Format::Json => serde_json::to_string_pretty(&builtins)? + "\n",
+            Format::Markdown => inspection::reference(&builtins),
+        }
+    };
+    output::to_stdout(|out| out.write_all(text.as_bytes()))?;
+    Ok(Exit::Clean)
+}
+
+fn inspect(loader: &Loader, module: &str, settings: Option<Map<String, Value>>) -> Result<Inspection> {
+    let program = loader.program(module, &Origin::default())?;
+    let description = program.describe().with_context(|| format!("{module} cannot describe itself"))?;
+    let given = settings.is_some();
+    let settings = Value::Object(settings.unwrap_or_default()).to_string();
+    let registration = match program.configure(&Setup { policy: module.into(), settings, limits: Limits::default() }) {
+        Ok(configured) => Some(configured.registration().clone()),
+        Err(ConfigureError::Refused(_)) if !given => None,
+        Err(ConfigureError::Refused(refusal)) => {
+            let separator = if refusal.field.is_empty() { "" } else { ": " };
+            bail!("--settings: {}{separator}{}", refusal.field, spelling::improve(&refusal.message))
+        }
+        Err(error) => bail!("{module}: {error}"),
+    };
+    Ok(Inspection::new(description, registration))
+}

@@ -1,0 +1,42 @@
+//! `-o github`: workflow commands, which GitHub Actions turns into annotations.
+
+use super::wording::workspace_path;
+use super::{Report, printable};
+use crate::engine::Severity;
+use std::io::{self, Write};
+
+pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    for result in &report.results {
+        for (finding, span) in result.findings() {
+            let place = place(result.file(), span.map(|span| span.line), span.map(|span| span.column));
+            let title = format!("{}: {}", finding.policy, result.subject());
+            command(finding.severity, &place, &title, &finding.message, out)?;
+        }
+    }
+    for problem in &report.errors {
+        let place = place(Some(problem.file.as_str()).filter(|file| !file.is_empty()), problem.line, None);
+        command(Severity::Error, &place, "usher", &problem.message, out)?;
+    }
+    writeln!(out, "{}", report.summary())
+}
+
+fn place(file: Option<&str>, line: Option<usize>, column: Option<usize>) -> String {
+    let file = file.map(|file| format!("file={},", property(workspace_path(file))));
+    [file, line.map(|line| format!("line={line},")), column.map(|column| format!("col={column},"))]
+        .into_iter()
+        .flatten()
+        .collect()
+}
+
+fn command(severity: Severity, place: &str, title: &str, message: &str, out: &mut dyn Write) -> io::Result<()> {
+    writeln!(out, "::{} {place}title={}::{}", severity.as_str(), property(title), data(message))
+}
+
+/// A line break would let the text start a command of its own.
+fn data(text: &str) -> String {
+    printable(&text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A"))
+}
+
+fn property(text: &str) -> String {
+    data(text).replace(':', "%3A").replace(',', "%2C")
+}

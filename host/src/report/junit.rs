@@ -1,0 +1,61 @@
+//! `-o junit`: a suite for each file, and a test case for each object.
+
+use super::{Judged, Report, printable};
+use crate::engine::Severity;
+use crate::manifest::Problem;
+use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let objects = report.results.iter().map(|result| (result.file(), object_case(result)));
+    let problems =
+        report.errors.iter().map(|it| (Some(it.file.as_str()).filter(|file| !file.is_empty()), problem_case(it)));
+    let mut suites = BTreeMap::new();
+    for (file, mut case) in objects.chain(problems) {
+        let name = printable(file.unwrap_or("cluster"));
+        case.set_classname(&name);
+        case.extra.extend(file.map(|_| ("file".into(), name.as_str().into())));
+        suites.entry(file).or_insert_with(|| TestSuite::new(name)).add_test_case(case);
+    }
+    let mut document = quick_junit::Report::new("usher");
+    document.add_test_suites(suites.into_values());
+    // The library's own error would hide a closed pipe.
+    out.write_all(document.to_string().map_err(io::Error::other)?.as_bytes())
+}
+
+fn object_case(result: &Judged) -> TestCase {
+    let findings = |severity| result.findings().filter(move |(finding, _)| finding.severity == severity);
+    let listed = |severity: Severity| {
+        let lines = findings(severity).map(|(finding, span)| {
+            let location = result.location(span).map(|location| location + ": ").unwrap_or_default();
+            printable(&format!("{location}{}[{}]: {}", severity.as_str(), finding.policy, finding.message))
+        });
+        lines.collect::<Vec<_>>().join("\n")
+    };
+    let mut status = TestCaseStatus::success();
+    if let Some((first, _)) = findings(Severity::Error).next() {
+        status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+        status.set_message(printable(&first.message)).set_type(printable(&first.policy));
+        status.set_description(listed(Severity::Error));
+    }
+    let first_span = findings(Severity::Error).chain(findings(Severity::Warning)).find_map(|(_, span)| span);
+    let line = first_span.map(|span| span.line).or(result.place.as_ref().map(|place| place.line));
+    let mut case = case(&result.subject(), status, line);
+    case.system_out = Some(listed(Severity::Warning)).filter(|warnings| !warnings.is_empty()).map(Into::into);
+    case
+}
+
+fn problem_case(problem: &Problem) -> TestCase {
+    let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
+    status.set_message(printable(&problem.message)).set_description(printable(&problem.to_string()));
+    // CI systems merge cases of one name, and a file may have several problems.
+    let name = problem.line.map_or_else(|| "not checked".to_owned(), |line| format!("not checked at line {line}"));
+    case(&name, status, problem.line)
+}
+
+fn case(name: &str, status: TestCaseStatus, line: Option<usize>) -> TestCase {
+    let mut case = TestCase::new(printable(name), status);
+    case.extra.extend(line.map(|line| ("line".into(), line.to_string().into())));
+    case
+}
