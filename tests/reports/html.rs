@@ -39,7 +39,7 @@ fn markup_in_names_and_outputs_stays_text() {
 
     let output = json!({MARKUP: MARKUP, format!("{MARKUP}s"): [{MARKUP: [MARKUP]}]});
     let given = drive(&audited(Format::Html, &output.to_string()), json!([])).remove(0);
-    assert_eq!(given.outputs.len(), 4);
+    assert_eq!(given.outputs.len(), 5);
     assert!(given.outputs.iter().all(|row| row.iter().any(|cell| cell.starts_with(text))), "{given:?}");
 
     for Seen { title, elements, .. } in [named, given] {

@@ -1,14 +1,14 @@
 //! Lays out any JSON outputs as a table, without knowing the rule that gave them.
 //!
 //! Plain values become columns, those of nested maps under dotted names. Lists of maps become
-//! tables of their own, in a last column.
+//! tables of their own, beneath the row.
 
 use crate::report::{Judged, printable};
 use askama::Template;
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-/// Further values go to the last column, so that maps keyed by data cannot make the table huge.
+/// Further values go beneath the row, so that maps keyed by data cannot make the table huge.
 const MAX_COLUMNS: usize = 12;
 
 /// Deeper values are shown as JSON.
@@ -97,10 +97,6 @@ impl Table {
                 && self.rows.iter().all(|row| row.cells[column].is_none() || row.cells[column] == row.cells[earlier])
         };
         (0..self.columns.len()).filter(|column| !(0..*column).any(|earlier| repeats(*column, earlier))).collect()
-    }
-
-    fn has_details(&self) -> bool {
-        self.rows.iter().any(|row| !row.details.is_empty())
     }
 }
 
