@@ -2,6 +2,7 @@
 
 pub mod admission;
 pub mod cases;
+pub mod claims;
 pub mod cli;
 pub mod config;
 pub mod engine;

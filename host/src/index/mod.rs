@@ -3,9 +3,11 @@
 //! The work is done when an object changes, so that a look-up costs the same in any cluster.
 //! An [`Index`] has one [`Shelf`] for each kind that its policy reads; a review sees it through a [`View`].
 
+mod corrections;
 mod shelf;
 mod view;
 
+pub use corrections::Corrections;
 pub use shelf::Shelf;
 pub use view::{Found, Holder, HolderId, Query, View};
 

@@ -9,6 +9,8 @@ use std::sync::Arc;
 pub struct Shelf {
     /// Set while the shelf cannot be trusted, so that its policy fails closed.
     pub fault: Option<String>,
+    /// In a cluster, the `resourceVersion` up to which it reflects every write.
+    pub version: u64,
     by_key: HashMap<Arc<str>, Holders>,
     /// Objects without entries are not remembered at all.
     by_name: HashMap<Arc<Name>, Box<[Arc<str>]>>,
@@ -79,6 +81,11 @@ impl Shelf {
     /// How many objects have entries.
     pub fn objects(&self) -> usize {
         self.by_name.len()
+    }
+
+    /// The keys of one object's entries.
+    pub fn keys_of(&self, name: &Name) -> &[Arc<str>] {
+        self.by_name.get(name).map_or(&[], |keys| keys)
     }
 
     pub(super) fn unreadable(&self) -> impl Iterator<Item = (&Name, &str)> {

@@ -1,8 +1,12 @@
 //! The index as one review sees it.
 
-use super::{Index, Shelf};
+use super::{Corrections, Index, Shelf};
 use crate::object::{Kind, Name};
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
+
+/// A view remembers this many of the holders that it showed, which bounds the work of confirming them.
+const MAX_SEEN: usize = 64;
 
 #[derive(Debug, Clone)]
 pub struct Query {
@@ -50,45 +54,105 @@ pub struct Found {
 #[derive(Debug, Clone, Default)]
 pub struct View {
     index: Option<Arc<Index>>,
+    corrections: Option<Arc<Corrections>>,
     subject: HolderId,
+    seen: BTreeSet<HolderId>,
 }
 
 impl View {
     pub fn new(index: Arc<Index>, subject: HolderId) -> Self {
-        Self { index: Some(index), subject }
+        Self { index: Some(index), subject, ..Self::default() }
+    }
+
+    /// Shows these objects as they were fetched, whatever the index says of them.
+    pub fn corrected(self, corrections: Arc<Corrections>) -> Self {
+        Self { corrections: Some(corrections), ..self }
     }
 
     pub fn lookup(&mut self, query: &Query) -> Found {
-        let mut found = Found::default();
-        for (kind, shelf) in self.index.iter().flat_map(|index| &index.shelves) {
-            self.search(kind, &shelf.read(), query, &mut found);
+        // A count rests on holders too, so one is fetched even if none is asked for.
+        let mut found = self.find(&query.key, query.limit.max(1), query.other_namespaces_only);
+        for holder in &found.holders {
+            if self.seen.len() == MAX_SEEN {
+                break;
+            }
+            self.seen.insert(holder.id.clone());
         }
-        // The sort is stable, and the shelves are in order of kind.
-        found.holders.sort_by(|a, b| a.id.name.cmp(&b.id.name));
         found.holders.truncate(query.limit as usize);
         found
     }
 
-    fn search(&self, kind: &Kind, shelf: &Shelf, query: &Query, found: &mut Found) {
-        let count = shelf.count(&query.key);
+    pub fn first_holder(&self, key: &str, other_namespaces_only: bool) -> Option<HolderId> {
+        self.find(key, 1, other_namespaces_only).holders.pop().map(|holder| holder.id)
+    }
+
+    pub fn may_have_shown(&self, holder: &HolderId) -> bool {
+        self.seen.len() == MAX_SEEN || self.seen.contains(holder)
+    }
+
+    /// The holders on which the module's answer may rest.
+    pub fn into_seen(self) -> BTreeSet<HolderId> {
+        self.seen
+    }
+
+    fn find(&self, key: &str, limit: u32, other_namespaces_only: bool) -> Found {
+        let mut search = Search {
+            key,
+            limit: limit as usize,
+            other_namespaces_only,
+            subject: &self.subject,
+            found: Found::default(),
+        };
+        let corrected = self.corrections.as_ref().map(|corrections| corrections.objects.read());
+        for (kind, shelf) in self.index.iter().flat_map(|index| &index.shelves) {
+            search.shelf(kind, &shelf.read(), corrected.as_deref());
+        }
+        for (kind, shelf) in self.corrections.iter().flat_map(|corrections| &corrections.entries.shelves) {
+            search.shelf(kind, &shelf.read(), None);
+        }
+        let mut found = search.found;
+        // The sort is stable, so one holder's entries keep their order.
+        found.holders.sort_by(|a, b| order(&a.id).cmp(&order(&b.id)));
+        found.holders.truncate(limit as usize);
+        found
+    }
+}
+
+fn order(id: &HolderId) -> (&Name, &str, &str) {
+    (&id.name, &id.kind.kind, id.kind.group())
+}
+
+struct Search<'a> {
+    key: &'a str,
+    limit: usize,
+    other_namespaces_only: bool,
+    subject: &'a HolderId,
+    found: Found,
+}
+
+impl Search<'_> {
+    fn shelf(&mut self, kind: &Kind, shelf: &Shelf, hidden: Option<&HashSet<HolderId>>) {
+        let (key, subject) = (self.key, self.subject);
+        let count = shelf.count(key);
         if count == 0 {
             return;
         }
-        let own = &self.subject.name;
-        let is_subject = |name: &Name| self.subject.is(kind, name);
-        let own_entries = shelf.holders(&query.key, Some(own)).take_while(|(name, _)| is_subject(name)).count();
-        found.total += (count - own_entries) as u32;
+        let entries_of =
+            |id: &HolderId| shelf.holders(key, Some(&id.name)).take_while(|(name, _)| id.is(kind, name)).count();
+        let others_hidden = hidden.into_iter().flatten().filter(|id| !subject.is(&id.kind, &id.name));
+        self.found.total += (count - others_hidden.chain([subject]).map(entries_of).sum::<usize>()) as u32;
 
         // Jump over the namespace rather than walk it: thousands of its objects may share the key.
-        let skipping = query.other_namespaces_only;
-        let before =
-            shelf.holders(&query.key, None).take_while(|(name, _)| !skipping || name.namespace < own.namespace);
-        let after = skipping.then(|| shelf.holders(&query.key, Some(&Name::new(&format!("{}\0", own.namespace), ""))));
-        let others = before.chain(after.into_iter().flatten()).filter(|(name, _)| !is_subject(name));
-        found.holders.extend(others.take(query.limit as usize).map(|(name, held)| Holder {
+        let (skipping, own) = (self.other_namespaces_only, &subject.name.namespace);
+        let before = shelf.holders(key, None).take_while(|(name, _)| !skipping || name.namespace < *own);
+        let after = skipping.then(|| shelf.holders(key, Some(&Name::new(&format!("{own}\0"), ""))));
+        let others = before.chain(after.into_iter().flatten()).filter(|(name, _)| !subject.is(kind, name));
+        let holders = others.map(|(name, held)| Holder {
             id: HolderId { kind: kind.clone(), name: name.clone() },
             deleting: held.deleting,
             value: held.value.to_string(),
-        }));
+        });
+        let shown = holders.filter(|holder| hidden.is_none_or(|hidden| !hidden.contains(&holder.id)));
+        self.found.holders.extend(shown.take(self.limit));
     }
 }

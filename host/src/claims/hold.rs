@@ -1,0 +1,115 @@
+//! The entries of one request, from their making until the request is answered.
+
+use super::ledger::Entry;
+use super::token::{Token, Tokens};
+use super::world::Fault;
+use super::writer::{Answer, Ticket};
+use super::{SHARDS, Shard};
+use crate::engine::{Claim, Policy, Request};
+use crate::object::{Head, Json, Kind, Metadata};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use tokio::sync::oneshot;
+
+pub type Claimed = (Arc<Policy>, Vec<Claim>);
+
+/// What a request asks of one ledger.
+pub struct Part<'a> {
+    pub shard: usize,
+    pub entry: Arc<Entry>,
+    pub claimed: Vec<&'a Claimed>,
+}
+
+impl<'a> Part<'a> {
+    /// All keys of a policy go to one ledger, so that a thousand of them cost one write. The parts
+    /// are in order of ledger, so that two requests never wait for each other.
+    pub fn all(request: &Request, claimed: &'a [Claimed], id: Token) -> Vec<Self> {
+        let mut by_shard: BTreeMap<usize, Vec<&Claimed>> = BTreeMap::new();
+        for claims in claimed {
+            by_shard.entry(Token::of(&[&claims.0.id]).below(SHARDS)).or_default().push(claims);
+        }
+        let uid = Token::of(&[&metadata(&request.object).uid.unwrap_or_default()]);
+        let old_version = request.old_object.as_ref().map_or(0, |_| {
+            // Without a version, no sighting can settle the entry.
+            metadata(&request.old_object).resource_version.and_then(|it| it.parse().ok()).unwrap_or(u64::MAX)
+        });
+        let part = |(shard, claimed): (usize, Vec<&'a Claimed>)| {
+            let (keys, shared_keys) = (tokens(&claimed, false), tokens(&claimed, true));
+            let entry = Arc::new(Entry { id, holder: request.subject(), uid, old_version, keys, shared_keys });
+            Self { shard, entry, claimed }
+        };
+        by_shard.into_iter().map(part).collect()
+    }
+
+    /// The policy that has a key in common with another entry.
+    pub fn blocked_by(&self, other: &Entry) -> &'a Arc<Policy> {
+        let meets = |(policy, claims): &&&Claimed| {
+            let mut keys = claims.iter().map(|claim| token(policy, claim));
+            keys.any(|key| other.keys.contains(&key) || other.shared_keys.contains(&key))
+        };
+        &self.claimed.iter().find(meets).unwrap_or(&self.claimed[0]).0
+    }
+
+    fn kinds(&self) -> Vec<Kind> {
+        let read = self.claimed.iter().flat_map(|(policy, _)| policy.index.kinds());
+        read.chain([&self.entry.holder.kind]).cloned().collect()
+    }
+}
+
+fn metadata(json: &Option<Json>) -> Metadata {
+    json.as_ref().and_then(|json| serde_json::from_str::<Head>(json).ok()?.metadata).unwrap_or_default()
+}
+
+fn tokens(claimed: &[&Claimed], shared: bool) -> Tokens {
+    let claims = claimed.iter().flat_map(|(policy, claims)| claims.iter().map(move |claim| (policy, claim)));
+    let chosen = claims.filter(|(_, claim)| claim.shared_in_namespace == shared);
+    chosen.map(|(policy, claim)| token(policy, claim)).collect()
+}
+
+fn token(policy: &Policy, claim: &Claim) -> Token {
+    Token::of(&[&policy.id, &claim.key])
+}
+
+/// The entries that may be in a ledger. Unless kept they are withdrawn, also when the API server
+/// hangs up and the request is dropped half way.
+#[derive(Default)]
+pub struct Hold<'a> {
+    entries: Vec<(&'a Shard, Arc<Entry>)>,
+}
+
+impl<'a> Hold<'a> {
+    pub async fn ask(&mut self, shard: &'a Shard, part: &Part<'_>) -> Answer {
+        let first = !self.entries.iter().any(|(_, entry)| Arc::ptr_eq(entry, &part.entry));
+        if first {
+            self.entries.push((shard, part.entry.clone()));
+        }
+        submit(shard, part.entry.clone(), part.kinds()).await
+    }
+
+    pub fn keep(mut self) {
+        self.entries.clear();
+    }
+
+    /// Resolves once the entries are gone, or cannot be removed now.
+    pub async fn withdraw(self) {
+        let entries = self.entries.clone();
+        drop(self);
+        futures::future::join_all(entries.into_iter().map(|(shard, entry)| submit(shard, entry, Vec::new()))).await;
+    }
+}
+
+impl Drop for Hold<'_> {
+    fn drop(&mut self) {
+        for (shard, entry) in &self.entries {
+            shard.knowledge.lock().withdraw(entry.id);
+            shard.wake.notify_one();
+        }
+    }
+}
+
+async fn submit(shard: &Shard, entry: Arc<Entry>, kinds: Vec<Kind>) -> Answer {
+    let (reply, answer) = oneshot::channel();
+    shard.queue.lock().push(Ticket { entry, kinds, reply });
+    shard.wake.notify_one();
+    answer.await.unwrap_or_else(|_| Answer::Failed(Fault("usher is stopping".to_owned())))
+}

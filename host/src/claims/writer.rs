@@ -1,0 +1,192 @@
+//! The one task of a replica that writes to a ledger. Requests that arrive during a write share the
+//! next one, so only replicas contend.
+
+use super::knowledge::Snapshot;
+use super::ledger::{Entry, Ledger, Obstacle, State, Unreadable};
+use super::world::{Fault, Revision, World};
+use super::{Claims, SHARDS};
+use crate::object::Kind;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::sync::oneshot;
+use tokio::time::{Instant, sleep};
+
+/// How often a ledger with entries is checked for some to drop.
+const TICK: Duration = Duration::from_millis(100);
+
+const PAUSE_AFTER_FAULT: Duration = Duration::from_secs(1);
+
+/// A replica that lost must read before it writes again, so one that never pauses would always win.
+const WRITES_IN_A_ROW: u32 = 8;
+
+/// Asks for an entry to be in the ledger or, once it is withdrawn, to be gone.
+pub struct Ticket {
+    pub entry: Arc<Entry>,
+    /// The kinds whose watermarks the request will need.
+    pub kinds: Vec<Kind>,
+    pub reply: oneshot::Sender<Answer>,
+}
+
+pub enum Answer {
+    /// The ledger that holds the entry.
+    Written(Arc<Ledger>),
+    Refused(Obstacle),
+    Failed(Fault),
+}
+
+impl<W: World> Claims<W> {
+    pub(super) async fn write_forever(&self, shard: usize) {
+        let own = &self.shards[shard];
+        let (mut tickets, mut pause, mut in_a_row) = (Vec::new(), TICK, 0);
+        loop {
+            let idle_since = Instant::now();
+            let at_rest = own.knowledge.lock().is_at_rest();
+            tokio::select! {
+                biased;
+                () = own.wake.notified() => {}
+                () = sleep(pause), if !at_rest => {}
+            }
+            if own.queue.lock().is_empty() && !self.needs_tidying(shard) {
+                continue;
+            }
+            let (idle, start) = (idle_since.elapsed(), Instant::now());
+            pause = TICK;
+            if let Err(fault) = self.commit(shard, &mut tickets).await {
+                own.knowledge.lock().doubt();
+                tracing::debug!(shard, %fault, "cannot update the ledger");
+                tickets.append(&mut own.queue.lock());
+                tickets.drain(..).for_each(|ticket| drop(ticket.reply.send(Answer::Failed(fault.clone()))));
+                pause = PAUSE_AFTER_FAULT;
+            }
+            in_a_row = if idle < start.elapsed() { (in_a_row + 1) % WRITES_IN_A_ROW } else { 1 };
+            if in_a_row == 0 {
+                sleep((start.elapsed() * 2).min(TICK)).await;
+            }
+        }
+    }
+
+    fn needs_tidying(&self, shard: usize) -> bool {
+        let mut knowledge = self.shards[shard].knowledge.lock();
+        knowledge.settle(&self.sightings.lock());
+        knowledge.needs_tidying(self.lifetime)
+    }
+
+    /// Answers every waiting ticket, with one write if no other replica gets in between.
+    async fn commit(&self, shard: usize, tickets: &mut Vec<Ticket>) -> Result<(), Fault> {
+        self.prepare().await?;
+        let own = &self.shards[shard];
+        let mut remembered = own.knowledge.lock().current();
+        loop {
+            let (fresh, base) = match remembered.take() {
+                Some(snapshot) => (false, snapshot),
+                None => (true, self.load(shard).await?),
+            };
+            tickets.append(&mut own.queue.lock());
+            tickets.retain(|ticket| !ticket.reply.is_closed());
+            let (next, refusals) = self.plan(shard, &base.ledger, tickets).await;
+            let ledger = if next != *base.ledger {
+                let Some(written) = self.save(shard, Some(&base.revision), next).await? else { continue };
+                written.ledger
+            } else if fresh || refusals.iter().all(Option::is_none) {
+                base.ledger
+            } else {
+                // Only a write that succeeds shows a remembered ledger to be current.
+                continue;
+            };
+            for (ticket, refusal) in tickets.drain(..).zip(refusals) {
+                own.knowledge.lock().adopt(ticket.entry.id);
+                let _ = ticket.reply.send(refusal.unwrap_or_else(|| Answer::Written(ledger.clone())));
+            }
+            return Ok(());
+        }
+    }
+
+    /// The next state of a ledger, and for each ticket why it is left out, if it is.
+    async fn plan(&self, shard: usize, base: &Ledger, tickets: &[Ticket]) -> (Ledger, Vec<Option<Answer>>) {
+        let knowledge = &self.shards[shard].knowledge;
+        let mut next = {
+            let mut knowledge = knowledge.lock();
+            knowledge.settle(&self.sightings.lock());
+            knowledge.tidied(base, self.lifetime)
+        };
+        let mut refusals = Vec::with_capacity(tickets.len());
+        for Ticket { entry, kinds, .. } in tickets {
+            let withdrawn = knowledge.lock().is_withdrawn(entry.id);
+            refusals.push(match withdrawn {
+                true => None,
+                false => match self.restore_watermarks(&mut next, kinds).await {
+                    Ok(()) => next.admit(entry).err().map(Answer::Refused),
+                    Err(fault) => Some(Answer::Failed(fault)),
+                },
+            });
+        }
+        (next, refusals)
+    }
+
+    async fn restore_watermarks(&self, ledger: &mut Ledger, kinds: &[Kind]) -> Result<(), Fault> {
+        for kind in kinds {
+            if ledger.state == State::Reopened && ledger.watermark(kind).is_none() {
+                ledger.raise(kind, self.world.version(kind).await?);
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads a ledger, and puts a closed one in the place of one that is missing or damaged.
+    async fn load(&self, shard: usize) -> Result<Snapshot, Fault> {
+        loop {
+            let damaged = match self.world.read(shard).await? {
+                None => None,
+                Some((revision, text)) => match Ledger::parse(&text) {
+                    Ok(ledger) => return Ok(self.remember(shard, revision, ledger)),
+                    Err(Unreadable::Damaged) => Some(revision),
+                    Err(Unreadable::OtherFormat(format)) => {
+                        return Err(Fault(format!("the ledger has format {format}, which needs a newer usher")));
+                    }
+                },
+            };
+            if self.installed.initialized() {
+                tracing::warn!(shard, "a ledger was lost, so its claims are refused for {:?}", self.lifetime);
+                self.world.mark().await?;
+            }
+            let closed = Ledger::new(State::Closed(self.unique_token()));
+            if let Some(snapshot) = self.save(shard, damaged.as_ref(), closed).await? {
+                return Ok(snapshot);
+            }
+        }
+    }
+
+    async fn save(&self, shard: usize, over: Option<&Revision>, ledger: Ledger) -> Result<Option<Snapshot>, Fault> {
+        let revision = self.world.write(shard, over, ledger.text()).await?;
+        Ok(revision.map(|revision| self.remember(shard, revision, ledger)))
+    }
+
+    pub(super) fn remember(&self, shard: usize, revision: Revision, ledger: Ledger) -> Snapshot {
+        let snapshot = Snapshot { revision, ledger: Arc::new(ledger) };
+        self.shards[shard].knowledge.lock().learn(snapshot.clone());
+        snapshot
+    }
+
+    /// Makes the ledgers of a first install. Until that has worked, no claim is granted.
+    ///
+    /// No claim is granted before the marker exists either. So a closed ledger that is older than a
+    /// sight of no marker has no writes to wait for, and opens at once.
+    pub async fn prepare(&self) -> Result<(), Fault> {
+        let install = async || {
+            for shard in 0..SHARDS {
+                loop {
+                    let snapshot = self.load(shard).await?;
+                    if !matches!(snapshot.ledger.state, State::Closed(_)) {
+                        break;
+                    }
+                    if self.world.is_marked().await? {
+                        return Ok(());
+                    }
+                    self.save(shard, Some(&snapshot.revision), Ledger::new(State::Open)).await?;
+                }
+            }
+            if self.world.is_marked().await? { Ok(()) } else { self.world.mark().await }
+        };
+        self.installed.get_or_try_init(install).await.copied()
+    }
+}
