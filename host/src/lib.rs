@@ -4,6 +4,7 @@ pub mod admission;
 pub mod cases;
 pub mod claims;
 pub mod cli;
+pub mod cluster;
 pub mod config;
 pub mod engine;
 pub mod index;

@@ -1,6 +1,8 @@
 //! The command line: one file for each subcommand.
 
+mod audit;
 mod check;
+mod cluster;
 mod completions;
 mod inputs;
 mod inspect;
@@ -41,6 +43,8 @@ enum Command {
     Review(review::Args),
     /// Run the admission webhook
     Serve(Box<serve::Args>),
+    /// Judge what a cluster already holds
+    Audit(audit::Args),
     /// Run case files
     Test(test::Args),
     /// Show what a module matches and reads, its settings and its docs; or list the built-ins
@@ -79,6 +83,7 @@ fn run(command: Command) -> Result<Exit> {
         Command::Mutate(args) => mutate::run(&args),
         Command::Review(args) => review::run(&args),
         Command::Serve(args) => serve::run(*args),
+        Command::Audit(args) => audit::run(&args),
         Command::Test(args) => test::run(&args),
         Command::Inspect(args) => inspect::run(&args),
         Command::Completions(args) => completions::run(&args),

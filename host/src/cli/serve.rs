@@ -1,5 +1,6 @@
 //! `usher serve`
 
+use super::cluster::ClusterArgs;
 use super::inputs::ContextArgs;
 use super::logging::LogArgs;
 use super::policies::PolicyArgs;
@@ -24,6 +25,8 @@ pub struct Args {
     policies: PolicyArgs,
     #[command(flatten)]
     stored: ContextArgs,
+    #[command(flatten)]
+    cluster: ClusterArgs,
     /// The address to listen on [default: 127.0.0.1 without TLS, 0.0.0.0 with]
     #[arg(long)]
     addr: Option<IpAddr>,
@@ -59,14 +62,27 @@ pub fn run(args: Args) -> Result<Exit> {
     );
 
     let webhook = Arc::new(Webhook::default());
-    let engine = Engine::new(args.policies.load(&Loader::new()?)?, Arc::default());
-    if args.stored.context.is_empty() {
-        refuse_readers(&engine)?;
-    }
-    args.stored.load_into(&engine)?;
-    webhook.set_engine(Arc::new(engine));
-
+    let policies = args.policies.load(&Loader::new()?)?;
     let runtime = async_runtime()?;
+    let fixed = !args.stored.context.is_empty();
+    if !fixed && let Some(cluster) = runtime.block_on(args.cluster.connect(&webhook.metrics))? {
+        let webhook = webhook.clone();
+        runtime.spawn(async move {
+            let cluster = webhook.cluster.get_or_init(|| cluster);
+            // A policy whose watch fails denies with the reason, and the others work.
+            cluster.attach(&policies).await;
+            webhook.set_engine(Arc::new(Engine::new(policies, cluster.namespaces.clone())));
+            tracing::info!("ready");
+        });
+    } else {
+        let engine = Engine::new(policies, Arc::default());
+        if !fixed {
+            refuse_readers(&engine)?;
+        }
+        args.stored.load_into(&engine)?;
+        webhook.set_engine(Arc::new(engine));
+    }
+
     runtime.block_on(serve(&args, webhook))?;
     // A module that outlived its client may still be running out its time limit.
     runtime.shutdown_background();

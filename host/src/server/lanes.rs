@@ -4,6 +4,7 @@
 //! than a few milliseconds it is dropped and run again in its policy's own lane: a few threads and
 //! a queue. So a module that loops or hoards memory can fill only its own lane.
 
+use crate::claims::Threads;
 use crate::engine::{Failure, Outcome, Pace, Policy, Request};
 use crate::index::View;
 use parking_lot::Mutex;
@@ -51,6 +52,16 @@ impl Drop for Counted {
     }
 }
 
+impl Threads for Lanes {
+    async fn run<T: Send + 'static>(
+        &self,
+        policy: &Arc<Policy>,
+        job: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T, Failure> {
+        self.run_in_lane(policy, false, job).await
+    }
+}
+
 impl Lanes {
     pub async fn evaluate(&self, policy: &Arc<Policy>, request: &Request, view: &mut View) -> Result<Outcome, Failure> {
         let large = request.envelope.as_ref().is_some_and(|body| body.len() > LARGE_REVIEW_BYTES);
@@ -63,17 +74,20 @@ impl Lanes {
                 answer => return answer,
             }
         }
+        let (own, request, mut lent) = (policy.clone(), request.clone(), std::mem::take(view));
+        let job = move || (own.evaluate(&request, &mut lent, Pace::Full), lent);
         // Boxed, so that the usual request does not carry this future's state.
-        Box::pin(self.evaluate_in_lane(policy, request, view, attempt)).await
+        let (answer, lent) = Box::pin(self.run_in_lane(policy, attempt, job)).await?;
+        *view = lent;
+        answer
     }
 
-    async fn evaluate_in_lane(
+    async fn run_in_lane<T: Send + 'static>(
         &self,
-        policy: &Arc<Policy>,
-        request: &Request,
-        view: &mut View,
+        policy: &Policy,
         yielded: bool,
-    ) -> Result<Outcome, Failure> {
+        job: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T, Failure> {
         let lane = self.lane(policy);
         let busy = || Failure::Unavailable("too many slow reviews are waiting for it".to_owned());
         if Arc::strong_count(&lane) > LANE_WIDTH + LANE_QUEUE {
@@ -83,15 +97,12 @@ impl Lanes {
         let turn = tokio::time::timeout(policy.limits.time, lane.threads.clone().acquire_owned()).await;
         let Ok(Ok(turn)) = turn else { return Err(busy()) };
 
-        let (policy, request, mut lent) = (policy.clone(), request.clone(), std::mem::take(view));
         let call = tokio::task::spawn_blocking(move || {
             // These go with the thread, which runs on if the client hangs up.
             let _held = (turn, counted, lane);
-            (policy.evaluate(&request, &mut lent, Pace::Full), lent)
+            job()
         });
-        let (answer, lent) = call.await.map_err(|error| Failure::Crashed { detail: error.to_string() })?;
-        *view = lent;
-        answer
+        call.await.map_err(|error| Failure::Crashed { detail: error.to_string() })
     }
 
     fn lane(&self, policy: &Policy) -> Arc<Lane> {

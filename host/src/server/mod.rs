@@ -4,6 +4,7 @@
 //! that the [`Webhook`] takes through its policies, each on the thread that [`lanes`] picks.
 
 mod body;
+mod deadline;
 mod lanes;
 pub mod listener;
 mod metrics;

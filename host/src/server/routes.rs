@@ -1,6 +1,7 @@
 //! The endpoints of both ports.
 
 use super::Webhook;
+use super::deadline::Deadline;
 use super::lanes::LARGE_REVIEW_BYTES;
 use super::webhook::Scope;
 use crate::admission::{self, Attribution, Malformed};
@@ -19,8 +20,8 @@ type Shared = State<Arc<Webhook>>;
 
 pub fn admission(webhook: Arc<Webhook>) -> Router {
     Router::new()
-        .route("/mutate", post(|State(webhook): Shared, body| whole_phase(webhook, Phase::Mutate, body)))
-        .route("/validate", post(|State(webhook): Shared, body| whole_phase(webhook, Phase::Validate, body)))
+        .route("/mutate", post(|State(webhook): Shared, by, body| whole_phase(webhook, Phase::Mutate, by, body)))
+        .route("/validate", post(|State(webhook): Shared, by, body| whole_phase(webhook, Phase::Validate, by, body)))
         .route("/validate/{id}", post(one_policy))
         .fallback(async || {
             Refusal::new(StatusCode::NOT_FOUND, "no such endpoint; POST to /mutate, /validate or /validate/<id>")
@@ -42,17 +43,22 @@ pub fn probes(webhook: Arc<Webhook>) -> Router {
         .with_state(webhook)
 }
 
-async fn whole_phase(webhook: Arc<Webhook>, phase: Phase, body: Body) -> Result<Response, Refusal> {
+async fn whole_phase(webhook: Arc<Webhook>, phase: Phase, by: Deadline, body: Body) -> Result<Response, Refusal> {
     let request = read(&webhook, body).await?;
-    answer(&webhook, &*engine(&webhook)?, Scope::Phase(phase), request).await
+    answer(&webhook, &*engine(&webhook)?, Scope::Phase(phase), request, by).await
 }
 
-async fn one_policy(State(webhook): Shared, Path(id): Path<String>, body: Body) -> Result<Response, Refusal> {
+async fn one_policy(
+    State(webhook): Shared,
+    Path(id): Path<String>,
+    by: Deadline,
+    body: Body,
+) -> Result<Response, Refusal> {
     let request = read(&webhook, body).await?;
     let engine = engine(&webhook)?;
     let policy =
         engine.policy(&id).ok_or_else(|| Refusal::new(StatusCode::NOT_FOUND, format!("unknown policy: {id}")))?;
-    answer(&webhook, &engine, Scope::One(policy), request).await
+    answer(&webhook, &engine, Scope::One(policy), request, by).await
 }
 
 fn engine(webhook: &Webhook) -> Result<Arc<Engine>, Refusal> {
@@ -69,9 +75,15 @@ async fn read(webhook: &Webhook, body: Body) -> Result<Request, Refusal> {
     Ok(tokio::task::spawn_blocking(|| admission::parse(body)).await.map_err(Refusal::internal)??)
 }
 
-async fn answer(webhook: &Webhook, engine: &Engine, scope: Scope<'_>, request: Request) -> Result<Response, Refusal> {
+async fn answer(
+    webhook: &Webhook,
+    engine: &Engine,
+    scope: Scope<'_>,
+    request: Request,
+    Deadline(deadline): Deadline,
+) -> Result<Response, Refusal> {
     let started = Instant::now();
-    let review = webhook.review(engine, scope, request).await;
+    let review = webhook.review(engine, scope, request, deadline).await;
     let attribution = if matches!(scope, Scope::One(_)) { Attribution::Implied } else { Attribution::Named };
     let body = admission::respond(&review.request.uid, &review.verdict, attribution).map_err(Refusal::internal)?;
     webhook.metrics.count_review(review.verdict.allowed(), started.elapsed());

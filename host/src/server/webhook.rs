@@ -3,10 +3,12 @@
 use super::Metrics;
 use super::body::Budget;
 use super::lanes::Lanes;
-use crate::engine::{Engine, Phase, Policy, Request, Review, Severity};
+use crate::cluster::Cluster;
+use crate::engine::{Engine, Failure, Phase, Policy, Request, Review, Severity};
 use parking_lot::RwLock;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+use tokio::time::Instant;
 
 /// Which policies a call asks.
 #[derive(Clone, Copy)]
@@ -19,6 +21,8 @@ pub enum Scope<'a> {
 pub struct Webhook {
     /// `None` until the modules are loaded and the indexes are full.
     engine: RwLock<Option<Arc<Engine>>>,
+    /// Confirms denials and keeps claims. Without it the stored objects are fixed, so neither is needed.
+    pub cluster: OnceLock<Arc<Cluster>>,
     draining: AtomicBool,
     lanes: Lanes,
     pub(super) bodies: Budget,
@@ -44,15 +48,19 @@ impl Webhook {
         self.engine.read().is_some() && !self.draining.load(Ordering::Relaxed)
     }
 
-    pub async fn review(&self, engine: &Engine, scope: Scope<'_>, request: Request) -> Review {
+    pub async fn review(&self, engine: &Engine, scope: Scope<'_>, request: Request, deadline: Instant) -> Review {
         let mut review = Review::new(request);
         match scope {
-            Scope::One(policy) => self.ask(engine, policy, None, &mut review).await,
+            Scope::One(policy) => self.ask(engine, policy, None, &mut review, deadline).await,
             Scope::Phase(phase) => {
                 for policy in engine.candidates(phase, &review.request.kind) {
-                    self.ask(engine, policy, Some(phase), &mut review).await;
+                    self.ask(engine, policy, Some(phase), &mut review, deadline).await;
                 }
             }
+        }
+        if let Some(cluster) = self.cluster.get().filter(|_| !review.claims.is_empty()) {
+            // Boxed here and below, so that the usual request does not carry these futures' state.
+            Box::pin(cluster.reserve(&mut review, &self.lanes, deadline)).await;
         }
         if !review.verdict.allowed() {
             log_denial(&review);
@@ -60,12 +68,35 @@ impl Webhook {
         review
     }
 
-    async fn ask(&self, engine: &Engine, policy: &Arc<Policy>, phase: Option<Phase>, review: &mut Review) {
-        if review.selects(policy, &engine.namespaces) {
-            let answer = self.lanes.evaluate(policy, &review.request, &mut policy.view(&review.request)).await;
-            self.metrics.count_evaluation(policy, &answer);
-            review.record(policy, phase, answer);
+    async fn ask(
+        &self,
+        engine: &Engine,
+        policy: &Arc<Policy>,
+        phase: Option<Phase>,
+        review: &mut Review,
+        deadline: Instant,
+    ) {
+        let (request, cluster) = (&review.request, self.cluster.get());
+        let selected = match (policy.selects(request, &engine.namespaces), cluster) {
+            (Err(Failure::UnknownNamespace(_)), Some(cluster)) => {
+                Box::pin(cluster.selects_afresh(policy, request)).await
+            }
+            (selected, _) => selected,
+        };
+        match selected {
+            Ok(true) => {}
+            Ok(false) => return,
+            Err(failure) => return review.record(policy, None, Err(failure)),
         }
+        let mut view = policy.view(request);
+        let answer = match (self.lanes.evaluate(policy, request, &mut view).await, cluster) {
+            (Ok(denial), Some(cluster)) if denial.denies() => {
+                Ok(Box::pin(cluster.confirm(policy, request, denial, view, &self.lanes, deadline)).await)
+            }
+            (answer, _) => answer,
+        };
+        self.metrics.count_evaluation(policy, &answer);
+        review.record(policy, phase, answer);
     }
 }
 

@@ -1,0 +1,97 @@
+//! The labels of Namespaces, watched for as long as some policy's `namespaceSelector` needs them.
+
+use super::Cluster;
+use super::list::Selection;
+use super::watch::Event;
+use crate::claims::Stored;
+use crate::engine::{Failure, Namespaces, Policy, Request};
+use crate::object::{self, Kind, Labels, Name};
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::sync::watch;
+
+/// `None` until the first list has ended or failed.
+pub(super) type Health = watch::Receiver<Option<Result<(), String>>>;
+
+pub(super) fn kind() -> Kind {
+    Kind::new("v1", "Namespace")
+}
+
+pub(super) fn labelled(stored: &Stored) -> (String, Labels) {
+    (stored.object.name.name.to_string(), object::labels(&stored.object.json).unwrap_or_default())
+}
+
+impl Cluster {
+    /// Starts the watch if it is not running, and resolves once the labels are known or cannot be.
+    pub(super) async fn watch_namespaces(self: &Arc<Self>) -> Result<(), String> {
+        let start = || {
+            let (sender, health) = watch::channel(None);
+            tokio::spawn(self.clone().follow_namespaces(sender));
+            health
+        };
+        let mut health = self.namespace_watch.lock().get_or_insert_with(start).clone();
+        let settled = health.wait_for(Option::is_some).await;
+        settled.ok().and_then(|health| health.clone()).unwrap_or(Ok(()))
+    }
+
+    async fn follow_namespaces(self: Arc<Self>, health: watch::Sender<Option<Result<(), String>>>) {
+        let mut watch = self.api.watch(kind(), Selection::default());
+        let (mut staged, mut tick) = (HashMap::new(), tokio::time::interval(Duration::from_secs(1)));
+        loop {
+            let event = tokio::select! {
+                event = watch.next() => event,
+                _ = tick.tick() => if self.retire_namespaces() { return } else { continue },
+            };
+            match event {
+                Event::Begin => staged.clear(),
+                Event::Items(items) => staged.extend(items.iter().map(labelled)),
+                Event::End(_) => {
+                    *self.namespaces.write() = std::mem::take(&mut staged);
+                    self.metrics.set_health(&kind(), true);
+                    health.send_replace(Some(Ok(())));
+                }
+                Event::Changes(changes) => {
+                    let mut namespaces = self.namespaces.write();
+                    for change in changes {
+                        let (name, labels) = labelled(&change.stored);
+                        if change.deleted {
+                            namespaces.remove(&name)
+                        } else {
+                            namespaces.insert(name, labels)
+                        };
+                    }
+                }
+                // Every Namespace is then unknown, so each review fetches its own or fails.
+                Event::Failed(error) => {
+                    self.namespaces.write().clear();
+                    self.metrics.set_health(&kind(), false);
+                    health.send_replace(Some(Err(format!("its namespaceSelector cannot watch Namespaces: {error}"))));
+                }
+                Event::Recovered => watch = self.api.watch(kind(), Selection::default()),
+                Event::Progress(_) => {}
+            }
+        }
+    }
+
+    fn retire_namespaces(&self) -> bool {
+        let mut running = self.namespace_watch.lock();
+        let needed = self.attached().iter().any(|policy| policy.filter.needs_namespaces());
+        if !needed {
+            *running = None;
+            self.namespaces.write().clear();
+            self.metrics.forget(&kind());
+        }
+        !needed
+    }
+
+    /// Whether a policy selects a request whose Namespace the watch has not brought yet.
+    pub async fn selects_afresh(&self, policy: &Policy, request: &Request) -> Result<bool, Failure> {
+        let name = &request.name.namespace;
+        let unknown =
+            |why: String| Failure::Unavailable(format!("its namespaceSelector needs Namespace {name}: {why}"));
+        let stored = self.api.get(&kind(), &Name::new("", name)).await.map_err(|error| unknown(error.to_string()))?;
+        let stored = stored.ok_or_else(|| unknown("it does not exist".to_owned()))?;
+        policy.selects(request, &Namespaces::new(HashMap::from([labelled(&stored)])))
+    }
+}

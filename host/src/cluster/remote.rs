@@ -1,0 +1,165 @@
+//! A cluster as claims see it. Each ledger is a ConfigMap in usher's namespace.
+
+use super::api::{self, Api, ApiError, escape};
+use super::feed::Command;
+use super::feeds::Feeds;
+use super::list::Selection;
+use super::metrics::Metrics;
+use super::watch::Event;
+use crate::claims::{Claims, Fault, Objects, Progress, Revision, SHARDS, Store, Stored};
+use crate::engine::Policy;
+use crate::index::HolderId;
+use crate::object::{Head, Kind};
+use http::{Method, StatusCode};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::{Value, json};
+use std::sync::Arc;
+
+/// The name of the marker, and with `-0` and so on, of each ledger.
+pub const LEDGER_NAME: &str = "usher-claims";
+
+/// On the marker and the ledgers.
+pub const LEDGER_LABEL: (&str, &str) = ("app.kubernetes.io/component", "usher-claims");
+
+/// Spares the API server sending back what was just sent to it.
+const METADATA_ONLY: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
+
+pub struct Remote {
+    pub(super) api: Api,
+    pub(super) namespace: String,
+    pub(super) feeds: Arc<Feeds>,
+    pub(super) metrics: Metrics,
+}
+
+fn ledger_name(shard: usize) -> String {
+    format!("{LEDGER_NAME}-{shard}")
+}
+
+fn shard_named(name: &str) -> Option<usize> {
+    (0..SHARDS).find(|&shard| ledger_name(shard) == name)
+}
+
+pub(super) fn is_ledger(name: &str) -> bool {
+    name == LEDGER_NAME || shard_named(name).is_some()
+}
+
+/// The empty text, which is no ledger, if the ConfigMap has been emptied.
+fn text_of(config_map: &Stored) -> String {
+    #[derive(Deserialize)]
+    struct ConfigMap {
+        data: Data,
+    }
+    #[derive(Deserialize)]
+    struct Data {
+        ledger: String,
+    }
+    serde_json::from_str::<ConfigMap>(&config_map.object.json).map(|it| it.data.ledger).unwrap_or_default()
+}
+
+fn config_maps() -> Kind {
+    Kind::new("v1", "ConfigMap")
+}
+
+impl Remote {
+    fn collection(&self) -> String {
+        format!("/api/v1/namespaces/{}/configmaps", escape(&self.namespace))
+    }
+
+    async fn put(&self, name: &str, over: Option<&Revision>, data: Value) -> Result<Option<Revision>, ApiError> {
+        let mut metadata = json!({"name": name, "labels": {LEDGER_LABEL.0: LEDGER_LABEL.1}});
+        let (mut method, mut path) = (Method::POST, self.collection());
+        if let Some(Revision { uid, version }) = over {
+            (metadata["uid"], metadata["resourceVersion"]) = (json!(uid), json!(version.to_string()));
+            (method, path) = (Method::PUT, format!("{path}/{name}"));
+        }
+        let body = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data});
+        match self.api.call(method, &path, METADATA_ONLY, body.to_string().into()).await {
+            Err(error) if error.is(StatusCode::CONFLICT) || (over.is_some() && error.is_missing_object()) => Ok(None),
+            answer => {
+                let metadata = serde_json::from_slice::<Head>(&answer?)?.metadata.unwrap_or_default();
+                let version = api::version(metadata.resource_version.as_deref())?;
+                Ok(Some(Revision { uid: metadata.uid.unwrap_or_default(), version }))
+            }
+        }
+    }
+}
+
+impl Store for Remote {
+    async fn read(&self, shard: usize) -> Result<Option<(Revision, String)>, Fault> {
+        match self.api.fetch(&format!("{}/{}", self.collection(), ledger_name(shard))).await {
+            Err(error) if error.is_missing_object() => Ok(None),
+            answer => {
+                let stored = api::stored(&config_maps(), answer?)?;
+                let text = text_of(&stored);
+                Ok(Some((Revision { uid: stored.uid, version: stored.version }, text)))
+            }
+        }
+    }
+
+    async fn write(&self, shard: usize, over: Option<&Revision>, text: String) -> Result<Option<Revision>, Fault> {
+        let written = self.put(&ledger_name(shard), over, json!({"ledger": text})).await;
+        self.metrics.count_ledger_write(&written);
+        Ok(written?)
+    }
+
+    async fn is_marked(&self) -> Result<bool, Fault> {
+        Ok(self.api.fetch_as::<IgnoredAny>(&format!("{}/{LEDGER_NAME}", self.collection())).await?.is_some())
+    }
+
+    async fn mark(&self) -> Result<(), Fault> {
+        let purpose = "While this exists, usher treats a missing ledger as lost rather than as not yet made.";
+        self.put(LEDGER_NAME, None, json!({"purpose": purpose})).await?;
+        Ok(())
+    }
+}
+
+impl Objects for Remote {
+    async fn get(&self, id: &HolderId) -> Result<Option<Stored>, Fault> {
+        Ok(self.api.get(&id.kind, &id.name).await?)
+    }
+
+    async fn version(&self, kind: &Kind) -> Result<u64, Fault> {
+        let Some(served) = self.api.discover(kind).await? else { return Ok(0) };
+        Ok(self.api.version(&served).await?)
+    }
+}
+
+impl Progress for Remote {
+    async fn reach(&self, policy: &Policy, kind: &Kind, version: u64) {
+        self.feeds.reach(policy, kind, version).await;
+    }
+
+    fn hurry(&self, kind: &Kind, version: u64) {
+        self.feeds.tell(kind, Command::Hurry(version));
+    }
+}
+
+/// Tells claims of every change to a ledger, and never ends.
+pub(super) async fn watch_ledgers(api: &Api, namespace: &str, claims: &Claims<Remote>) {
+    let labels = format!("{}={}", LEDGER_LABEL.0, LEDGER_LABEL.1);
+    let mut watch = api.watch(config_maps(), Selection { namespace: Some(namespace.to_owned()), labels });
+    let notice = |stored: &Stored, exists: bool| {
+        let shard = shard_named(&stored.object.name.name)?;
+        claims.notice(shard, stored.version, exists.then_some((&stored.uid, &text_of(stored))));
+        Some(shard)
+    };
+    let mut missing = Vec::new();
+    loop {
+        match watch.next().await {
+            Event::Begin => missing = (0..SHARDS).collect(),
+            Event::Items(items) => {
+                for found in items.iter().filter_map(|stored| notice(stored, true)) {
+                    missing.retain(|&shard| shard != found);
+                }
+            }
+            Event::End(Some(version)) => missing.iter().for_each(|&shard| claims.notice(shard, version, None)),
+            Event::Changes(changes) => {
+                for change in changes {
+                    notice(&change.stored, !change.deleted);
+                }
+            }
+            Event::End(None) | Event::Progress(_) | Event::Failed(_) | Event::Recovered => {}
+        }
+    }
+}
