@@ -5,8 +5,10 @@ mod support;
 
 mod cases;
 mod check;
+mod cluster;
 mod config;
 mod real_manifests;
 mod reports;
 mod sandbox;
 mod serve;
+mod simulation;

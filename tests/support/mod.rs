@@ -1,12 +1,16 @@
 //! What the tests share: running usher in a scratch folder, guests, and a server on loopback.
 #![allow(dead_code, unused_imports)]
 
+mod cluster;
 mod guest;
 mod mutations;
+mod proxy;
 mod run;
 mod server;
 
+pub use cluster::{Cluster, have_tools, wait_until};
 pub use guest::{build_guests, guest};
 pub use mutations::mutations;
-pub use run::{Ran, Scratch, repo, shared, usher};
+pub use proxy::Proxy;
+pub use run::{Ran, Scratch, repo, shared, size, usher};
 pub use server::{Server, review};

@@ -115,3 +115,8 @@ impl Ran {
         format!("{}{}", self.stdout, self.stderr)
     }
 }
+
+/// How often to repeat something: `short`, or `full` if `USHER_TEST_SIZE` is `full`.
+pub fn size(short: usize, full: usize) -> usize {
+    if std::env::var("USHER_TEST_SIZE").is_ok_and(|size| size == "full") { full } else { short }
+}

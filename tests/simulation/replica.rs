@@ -1,0 +1,194 @@
+//! The real claims code, with simulated watches. Dropping a replica is a crash between any two steps.
+
+use super::rule::{self, Fruit};
+use super::storage::{Event, LIFETIME, Sabotage, Storage};
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::sync::Notify;
+use tokio::time::Instant;
+use tokio_util::sync::{CancellationToken, DropGuard};
+use usher::claims::{Claims, Fault, Objects, Progress, Revision, Store, Stored, Threads};
+use usher::engine::{Failure, Operation, Pace, Policy, Request, Review, Verdict};
+use usher::index::{HolderId, Shelf};
+use usher::object::Kind;
+
+#[derive(Clone)]
+struct Link {
+    storage: Arc<Storage>,
+    policies: Vec<Arc<Policy>>,
+    advanced: Arc<Notify>,
+}
+
+impl Store for Link {
+    async fn read(&self, shard: usize) -> Result<Option<(Revision, String)>, Fault> {
+        self.storage.call(move |state| state.ledgers[shard].clone()).await
+    }
+
+    async fn write(&self, shard: usize, over: Option<&Revision>, text: String) -> Result<Option<Revision>, Fault> {
+        let over = over.cloned();
+        self.storage.call(move |state| state.swap_ledger(shard, over.as_ref(), text)).await
+    }
+
+    async fn is_marked(&self) -> Result<bool, Fault> {
+        self.storage.call(|state| state.marked).await
+    }
+
+    async fn mark(&self) -> Result<(), Fault> {
+        self.storage.call(|state| state.marked = true).await
+    }
+}
+
+impl Objects for Link {
+    async fn get(&self, id: &HolderId) -> Result<Option<Stored>, Fault> {
+        let id = id.clone();
+        self.storage
+            .call(move |state| state.objects.values().find(|it| id.is(&it.id.kind, &it.id.name)).map(Fruit::stored))
+            .await
+    }
+
+    async fn version(&self, _: &Kind) -> Result<u64, Fault> {
+        self.storage.call(|state| state.version).await
+    }
+}
+
+impl Progress for Link {
+    async fn reach(&self, policy: &Policy, kind: &Kind, version: u64) {
+        while self.storage.with(|state| state.weather.sabotage) != Some(Sabotage::Watermark) {
+            let advanced = self.advanced.notified();
+            if policy.index.shelf(kind).unwrap().read().version >= version {
+                return;
+            }
+            advanced.await;
+        }
+    }
+
+    fn hurry(&self, kind: &Kind, _: u64) {
+        let (link, kind) = (self.clone(), kind.clone());
+        tokio::spawn(async move {
+            if let Ok((version, objects)) = link.storage.call(|state| (state.version, state.objects.clone())).await {
+                link.storage.pause(200).await;
+                link.update(&kind, version, |policy, shelf| {
+                    *shelf = Shelf::default();
+                    objects
+                        .values()
+                        .filter(|fruit| fruit.id.kind == kind)
+                        .for_each(|fruit| shelve(policy, shelf, fruit));
+                });
+            }
+        });
+    }
+}
+
+impl Threads for Link {
+    async fn run<T: Send + 'static>(
+        &self,
+        _: &Arc<Policy>,
+        job: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T, Failure> {
+        self.storage.pause(2).await;
+        Ok(job())
+    }
+}
+
+fn shelve(policy: &Policy, shelf: &mut Shelf, fruit: &Fruit) {
+    let object = fruit.stored().object;
+    Policy::shelve(shelf, &object, policy.module.index(&object));
+}
+
+impl Link {
+    /// Takes every shelf of a kind that is behind a version to that version.
+    fn update(&self, kind: &Kind, version: u64, change: impl Fn(&Policy, &mut Shelf)) {
+        for policy in &self.policies {
+            let mut shelf = policy.index.shelf(kind).unwrap().write();
+            if shelf.version < version {
+                change(policy, &mut shelf);
+                shelf.version = version;
+            }
+        }
+        self.advanced.notify_waiters();
+    }
+
+    /// Each watch lags by itself. One without a kind follows the ledgers.
+    async fn watch(&self, claims: &Claims<Link>, kind: Option<Kind>, mut position: usize) {
+        loop {
+            let events = self.storage.events(position).await;
+            position += events.len();
+            let lag = self.storage.with(|state| state.weather.lag);
+            self.storage.pause(if self.storage.chance(15) { lag } else { 30 }).await;
+            for event in events {
+                match (event, &kind) {
+                    (Event::Object { fruit, deleted }, Some(kind)) if fruit.id.kind == *kind => {
+                        self.update(kind, fruit.version, |policy, shelf| {
+                            shelf.remove(&fruit.id.name);
+                            if !deleted {
+                                shelve(policy, shelf, &fruit);
+                            }
+                        });
+                        claims.saw(&fruit.uid, fruit.version);
+                    }
+                    // A bookmark.
+                    (Event::Ledger { version, .. }, Some(kind)) if self.storage.chance(5) => {
+                        self.update(kind, version, |_, _| {})
+                    }
+                    (Event::Ledger { shard, version, state }, None) => {
+                        claims.notice(shard, version, state.as_ref().map(|(uid, text)| (uid.as_str(), text.as_str())));
+                    }
+                    _ => {}
+                }
+            }
+        }
+    }
+}
+
+pub struct Replica {
+    link: Link,
+    claims: Arc<Claims<Link>>,
+    crashed: CancellationToken,
+    _crash: DropGuard,
+}
+
+impl Replica {
+    pub fn start(storage: &Arc<Storage>) -> Self {
+        let link = Link { storage: storage.clone(), policies: rule::policies(), advanced: Arc::default() };
+        let (version, objects, position) =
+            storage.with(|state| (state.version, state.objects.clone(), state.log.len()));
+        for kind in rule::kinds() {
+            link.update(&kind, version, |policy, shelf| {
+                objects.values().filter(|fruit| fruit.id.kind == kind).for_each(|fruit| shelve(policy, shelf, fruit));
+            });
+        }
+        let claims = Arc::new(Claims::new(link.clone(), LIFETIME, storage.below(usize::MAX).to_string()));
+        let (crashed, own, own_claims) = (CancellationToken::new(), link.clone(), claims.clone());
+        tokio::spawn(crashed.clone().run_until_cancelled_owned(async move {
+            let watched = rule::kinds().into_iter().map(Some).chain([None]);
+            let watches = futures::future::join_all(watched.map(|kind| own.watch(&own_claims, kind, position)));
+            futures::future::join(own_claims.run(), watches).await
+        }));
+        Self { link, claims, _crash: crashed.clone().drop_guard(), crashed }
+    }
+
+    /// What the webhook does. `None` if the replica crashed first.
+    pub fn review(
+        &self,
+        fruit: &Fruit,
+        old: Option<&Fruit>,
+        dry_run: bool,
+    ) -> impl Future<Output = Option<Verdict>> + use<> {
+        let (link, claims) = (self.link.clone(), self.claims.clone());
+        let operation = if old.is_some() { Operation::Update } else { Operation::Create };
+        let request = Request::offline(operation, &fruit.stored().object, old.map(|old| old.stored().object.json), "");
+        let mut review = Review::new(Request { dry_run, ..request });
+        self.crashed.clone().run_until_cancelled_owned(async move {
+            for policy in &link.policies {
+                let mut view = policy.view(&review.request);
+                let mut answer = policy.evaluate(&review.request, &mut view, Pace::Full);
+                if answer.as_ref().is_ok_and(|outcome| outcome.denies()) {
+                    answer = claims.confirm(policy, &review.request, view.into_seen(), &link).await.or(answer);
+                }
+                review.record(policy, None, answer);
+            }
+            claims.reserve(&mut review, &link, Instant::now() + Duration::from_secs(10)).await;
+            review.verdict
+        })
+    }
+}

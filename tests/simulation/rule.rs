@@ -1,0 +1,101 @@
+//! The objects of the simulation, and native modules that keep their keys unique.
+
+use serde_json::{Value, json};
+use std::sync::Arc;
+use usher::claims::Stored;
+use usher::engine::{Claim, Failure, Module, Outcome, Pace, Policy, Registration, Remark, Request, Severity};
+use usher::index::{Entry, HolderId, Query, View};
+use usher::object::{Kind, Name, Object};
+
+/// More policies than ledgers, so some share one.
+pub const POLICIES: [&str; 5] = ["hosts", "ports", "names", "shared", "blind"];
+
+/// Its keys may be shared within a namespace.
+pub const SHARED: usize = 3;
+
+/// It claims without ever looking anything up.
+const BLIND: usize = 4;
+
+pub fn kinds() -> [Kind; 2] {
+    [Kind::new("sim.test/v1", "Apple"), Kind::new("v1", "Pear")]
+}
+
+pub fn id(kind: usize, namespace: &str, name: &str) -> HolderId {
+    HolderId { kind: kinds()[kind].clone(), name: Name::new(namespace, name) }
+}
+
+/// A policy's position in [`POLICIES`], and a value.
+pub type Key = (usize, u32);
+
+#[derive(Debug, Clone)]
+pub struct Fruit {
+    pub id: HolderId,
+    pub uid: String,
+    pub version: u64,
+    pub keys: Vec<Key>,
+}
+
+impl Fruit {
+    pub fn stored(&self) -> Stored {
+        let metadata = json!({"uid": self.uid, "resourceVersion": self.version.to_string()});
+        let json = json!({"metadata": metadata, "keys": self.keys}).to_string().into();
+        let object = Object { kind: self.id.kind.clone(), name: self.id.name.clone(), deleting: false, json };
+        Stored { object, uid: self.uid.clone(), version: self.version }
+    }
+
+    pub fn clashes_with(&self, other: &Self) -> bool {
+        let neighbours = self.id.name.namespace == other.id.name.namespace;
+        self.id != other.id && self.keys.iter().any(|key| other.keys.contains(key) && !(key.0 == SHARED && neighbours))
+    }
+}
+
+pub fn policies() -> Vec<Arc<Policy>> {
+    let registration = Registration { reads: kinds().into(), denies: true, claims: true, ..Registration::default() };
+    let policy =
+        |(number, id)| Arc::new(Policy::new(id, Arc::new(Unique { number, registration: registration.clone() })));
+    POLICIES.into_iter().enumerate().map(policy).collect()
+}
+
+struct Unique {
+    number: usize,
+    registration: Registration,
+}
+
+impl Unique {
+    fn keys(&self, json: &str) -> Vec<String> {
+        let object: Value = serde_json::from_str(json).unwrap();
+        object["keys"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|key| key[0] == self.number)
+            .map(|key| key[1].to_string())
+            .collect()
+    }
+}
+
+impl Module for Unique {
+    fn registration(&self) -> &Registration {
+        &self.registration
+    }
+
+    fn index(&self, object: &Object) -> Result<Vec<Entry>, Failure> {
+        Ok(self.keys(&object.json).into_iter().map(|key| Entry { key, value: String::new() }).collect())
+    }
+
+    fn evaluate(&self, request: &Request, view: &mut View, _: Pace) -> Result<Outcome, Failure> {
+        let had = request.old_object.as_ref().map(|old| self.keys(old)).unwrap_or_default();
+        let (mut outcome, shared) = (Outcome::default(), self.number == SHARED);
+        for key in self.keys(request.object.as_ref().unwrap()).into_iter().filter(|key| !had.contains(key)) {
+            let query = Query { key: key.clone(), limit: 1, other_namespaces_only: shared };
+            if self.number != BLIND
+                && let Some(holder) = view.lookup(&query).holders.first()
+            {
+                let message = format!("{key} is held by {}", holder.id);
+                outcome.remarks.push(Remark { severity: Severity::Error, message, field: String::new() });
+            }
+            outcome.claims.push(Claim { key, shared_in_namespace: shared });
+        }
+        Ok(outcome)
+    }
+}
