@@ -1,6 +1,6 @@
-//! Reads a policies file: a map from policy id to entry.
+//! Reads a policies file: maps from policy id to entry, or ClusterPolicy manifests.
 
-use super::{Definition, Origin};
+use super::{Definition, Origin, cluster_policy};
 use crate::manifest::{self, Document, Problem};
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
@@ -27,6 +27,9 @@ pub fn read(path: &Path) -> Result<Vec<Definition>, Problem> {
 
 fn in_document(document: &Document) -> Result<Vec<Definition>, Problem> {
     let origin = Origin::of(document)?;
+    if let Some(definition) = cluster_policy::in_manifest(&document.json, &origin) {
+        return Ok(vec![definition?]);
+    }
     let InOrder(members) = origin.parse(&document.json, "")?;
     let define = |(id, json): (String, &RawValue)| {
         let origin = origin.member(&id);

@@ -3,6 +3,7 @@
 //! [`read`] gives [`Definition`]s, and a [`Loader`] turns each into a policy. Every complaint
 //! carries the file and line that it is about.
 
+pub mod cluster_policy;
 mod entry;
 mod file;
 mod loader;
