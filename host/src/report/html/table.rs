@@ -1,11 +1,11 @@
 //! Lays out any JSON outputs as a table, without knowing the rule that gave them.
 //!
-//! Plain values become columns, those of nested maps under dotted names. Lists of maps become
-//! tables of their own, beneath the row.
+//! Plain values become columns, those of nested maps under dotted names, in the order that the rule
+//! wrote them. Lists of maps become tables of their own, beneath the row.
 
 use crate::report::{Judged, printable};
 use askama::Template;
-use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use indexmap::IndexMap;
 use serde_json::value::RawValue;
 
 /// Further values go beneath the row, so that maps keyed by data cannot make the table huge.
@@ -60,7 +60,7 @@ impl Table {
         let column = if path.is_empty() { "value" } else { path };
         if depth == MAX_DEPTH {
             self.put(row, column, plain(json));
-        } else if let Ok(Members(members)) = serde_json::from_str(json) {
+        } else if let Ok(members) = serde_json::from_str::<IndexMap<String, &RawValue>>(json) {
             let dot = if path.is_empty() { "" } else { "." };
             for (key, value) in members {
                 self.spread(row, &[path, dot, &key].concat(), value.get(), depth + 1);
@@ -109,28 +109,4 @@ impl Row {
 /// A string without its quotes; anything else as it is written.
 fn plain(json: &str) -> String {
     serde_json::from_str(json).unwrap_or_else(|_| json.to_owned())
-}
-
-/// A map in the order that its rule wrote it, which is the order in which it reads best.
-struct Members<'a>(Vec<(String, &'a RawValue)>);
-
-impl<'de> Deserialize<'de> for Members<'de> {
-    fn deserialize<D: Deserializer<'de>>(reader: D) -> Result<Self, D::Error> {
-        reader.deserialize_map(Members(Vec::new()))
-    }
-}
-
-impl<'de> Visitor<'de> for Members<'de> {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        f.write_str("a map")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
-        while let Some(member) = map.next_entry()? {
-            self.0.push(member);
-        }
-        Ok(self)
-    }
 }
