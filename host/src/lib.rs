@@ -1,6 +1,7 @@
 //! usher, a Kubernetes policy engine. `docs/architecture.md` is the map.
 
 pub mod admission;
+pub mod cache;
 pub mod cases;
 pub mod claims;
 pub mod cli;
@@ -11,6 +12,7 @@ pub mod index;
 pub mod manifest;
 pub mod object;
 pub mod offline;
+pub mod registry;
 pub mod report;
 pub mod runtime;
 pub mod server;

@@ -12,6 +12,7 @@ mod output;
 mod policies;
 mod review;
 mod serve;
+mod sources;
 mod test;
 
 use crate::object::THREAD_STACK_BYTES;

@@ -5,8 +5,8 @@ use super::inputs::ContextArgs;
 use super::logging::LogArgs;
 use super::policies::PolicyArgs;
 use super::{Exit, async_runtime};
-use crate::config::Loader;
 use crate::engine::Engine;
+use crate::registry::Tags;
 use crate::server::tls::{self, Certificate};
 use crate::server::{Webhook, listener, routes};
 use anyhow::{Context, Result, bail};
@@ -62,7 +62,7 @@ pub fn run(args: Args) -> Result<Exit> {
     );
 
     let webhook = Arc::new(Webhook::default());
-    let policies = args.policies.load(&Loader::new()?)?;
+    let policies = args.policies.load(&args.policies.sources.loader(Tags::Refresh)?)?;
     let runtime = async_runtime()?;
     let fixed = !args.stored.context.is_empty();
     if !fixed && let Some(cluster) = runtime.block_on(args.cluster.connect(&webhook.metrics))? {

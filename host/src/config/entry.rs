@@ -3,6 +3,7 @@
 use super::quantity::Quantity;
 use crate::engine::{Exception, Filter, Limits, Mode, Rule, Selector};
 use crate::object::Kind;
+use crate::registry::Digest;
 use serde::Deserialize;
 use serde_json::Value;
 use std::time::Duration;
@@ -20,6 +21,9 @@ const OPERATIONS: [&str; 5] = ["CREATE", "UPDATE", "DELETE", "CONNECT", "*"];
 )]
 pub struct Entry {
     pub module: String,
+    pub digest: Option<Digest>,
+    /// Each in PEM, or the path of such a file.
+    pub public_keys: Option<Vec<String>>,
     #[serde(default)]
     pub settings: Value,
     #[serde(default)]

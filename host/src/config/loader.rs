@@ -1,30 +1,27 @@
 //! Turns definitions into running policies.
 
+use super::modules::{BUILTIN, Modules};
 use super::{Definition, Origin, spelling};
 use crate::engine::{Limits, Policy, Registration};
 use crate::manifest::Problem;
-use crate::runtime::{ConfigureError, Program, Runtime, Setup, builtin_names};
-use anyhow::{Context, Result, anyhow, ensure};
-use parking_lot::Mutex;
+use crate::registry::Fetcher;
+use crate::runtime::{ConfigureError, Program, Setup, builtin_names};
+use anyhow::{Result, anyhow};
 use rayon::prelude::*;
-use sha2::{Digest, Sha256};
-use std::collections::HashMap;
-use std::io::Read;
-use std::sync::{Arc, Weak};
-
-const BUILTIN: &str = "builtin:";
-
-const MAX_MODULE_BYTES: u64 = 256 << 20;
+use std::sync::Arc;
 
 pub struct Loader {
-    runtime: Runtime,
-    /// By built-in name or content hash, so that policies share a module's machine code.
-    programs: Mutex<HashMap<String, Weak<dyn Program>>>,
+    pub modules: Modules,
 }
 
 impl Loader {
+    /// With the user's cache and Docker credentials, and no other settings for remote modules.
     pub fn new() -> Result<Self> {
-        Ok(Self { runtime: Runtime::new()?, programs: Mutex::default() })
+        Self::with(Fetcher::default())
+    }
+
+    pub fn with(fetcher: Fetcher) -> Result<Self> {
+        Ok(Self { modules: Modules::new(fetcher)? })
     }
 
     /// Every built-in that needs no settings, under its own name.
@@ -56,32 +53,7 @@ impl Loader {
 
     /// The code that a `module` value names.
     pub fn program(&self, module: &str, origin: &Origin) -> Result<Arc<dyn Program>> {
-        if let Some(name) = module.strip_prefix(BUILTIN) {
-            let unknown = || anyhow!(spelling::unknown("built-in", name, builtin_names()));
-            return self.shared(module.to_owned(), || self.runtime.builtin(name).ok_or_else(unknown)?);
-        }
-        let path = origin.resolve(module.strip_prefix("file://").unwrap_or(module));
-        let compile = || {
-            let mut bytes = Vec::new();
-            std::fs::File::open(&path)?.take(MAX_MODULE_BYTES + 1).read_to_end(&mut bytes)?;
-            ensure!(bytes.len() as u64 <= MAX_MODULE_BYTES, "it is larger than {} MiB", MAX_MODULE_BYTES >> 20);
-            self.shared(hex::encode(Sha256::digest(&bytes)), || self.runtime.compile(&bytes))
-        };
-        let hint = if builtin_names().any(|name| name == module) {
-            format!(" (did you mean `{BUILTIN}{module}`?)")
-        } else {
-            String::new()
-        };
-        compile().with_context(|| format!("cannot load {}{hint}", path.display()))
-    }
-
-    fn shared(&self, key: String, load: impl FnOnce() -> Result<Arc<dyn Program>>) -> Result<Arc<dyn Program>> {
-        let known = self.programs.lock().get(&key).and_then(Weak::upgrade);
-        let program = known.map_or_else(load, Ok)?;
-        let mut programs = self.programs.lock();
-        programs.retain(|_, program| program.strong_count() > 0);
-        programs.insert(key, Arc::downgrade(&program));
-        Ok(program)
+        self.modules.load(module, origin, &self.modules.fetcher().demands)
     }
 
     fn program_of(&self, definition: &Definition) -> Result<Arc<dyn Program>, Problem> {
@@ -94,7 +66,11 @@ impl Loader {
         if let Some((field, message)) = entry.fault() {
             return Err(origin.problem(&field, format!("policy {id}: {field}: {message}")));
         }
-        self.program(&entry.module, origin).map_err(|error| origin.problem("module", format!("policy {id}: {error:#}")))
+        let load = |module: &str, at: &Origin| {
+            let program = self.modules.demands(entry, origin).and_then(|it| self.modules.load(module, at, &it));
+            program.map_err(|error| at.problem("module", format!("policy {id}: {error:#}")))
+        };
+        load(&entry.module, origin)
     }
 }
 

@@ -7,6 +7,7 @@ pub mod cluster_policy;
 mod entry;
 mod file;
 mod loader;
+mod modules;
 mod origin;
 mod quantity;
 pub mod spelling;
@@ -14,6 +15,7 @@ pub mod spelling;
 pub use entry::Entry;
 pub use file::read;
 pub use loader::{Loader, Trust, configure};
+pub use modules::Modules;
 pub use origin::Origin;
 
 /// A policy as its user wrote it.

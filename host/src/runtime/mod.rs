@@ -3,17 +3,22 @@
 //! Bytes become a [`Program`], and a program with settings becomes an [`engine::Module`](Module).
 
 mod builtin;
+mod code_cache;
 mod component;
 mod sandbox;
 mod settings;
 
 pub use builtin::builtin_names;
 
+use crate::cache::Cache;
 use crate::engine::{Description, Failure, Limits, Module, SettingsError};
+use crate::registry::Digest;
 use anyhow::{Context, Result, bail};
+use code_cache::CodeCache;
 use component::ComponentLinker;
 use sandbox::Sandbox;
 use std::sync::Arc;
+use wasmtime::component::Component;
 
 /// Compiled code that has no settings yet.
 pub trait Program: Send + Sync {
@@ -43,12 +48,14 @@ pub enum ConfigureError {
 pub struct Runtime {
     sandbox: Arc<Sandbox>,
     components: ComponentLinker,
+    code: CodeCache,
 }
 
 impl Runtime {
-    pub fn new() -> Result<Self> {
+    pub fn new(cache: Cache) -> Result<Self> {
         let sandbox = Sandbox::new(&settings::engine_config())?;
-        Ok(Self { components: ComponentLinker::new(sandbox.clone())?, sandbox })
+        let code = CodeCache::new(cache, sandbox.engine.clone());
+        Ok(Self { components: ComponentLinker::new(sandbox.clone())?, code, sandbox })
     }
 
     /// `None` if there is no built-in of that name.
@@ -56,12 +63,16 @@ impl Runtime {
         Some(builtin::load(&self.sandbox.engine, name)?.and_then(|component| self.components.link(&component)))
     }
 
-    pub fn compile(&self, bytes: &[u8]) -> Result<Arc<dyn Program>> {
+    /// `digest` is that of the bytes.
+    pub fn compile(&self, bytes: &[u8], digest: Digest) -> Result<Arc<dyn Program>> {
         if wasmparser::Parser::is_component(bytes) {
-            return self.components.link(&wasmtime::component::Component::from_binary(&self.sandbox.engine, bytes)?);
+            return self
+                .components
+                .link(&self.code.get_or_compile(digest, |engine| Ok(Component::from_binary(engine, bytes)?))?);
         }
         if wasmparser::Parser::is_core_wasm(bytes) {
-            return self.compile(&componentize(bytes)?);
+            let compile = |engine: &_| Ok(Component::from_binary(engine, &componentize(bytes)?)?);
+            return self.components.link(&self.code.get_or_compile(digest, compile)?);
         }
         bail!("it is not a WebAssembly module")
     }

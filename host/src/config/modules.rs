@@ -1,0 +1,78 @@
+//! From a `module` value to compiled code.
+
+use super::{Entry, Origin, spelling};
+use crate::registry::{Demands, Digest, Fetcher, PublicKey, Remote, read_module};
+use crate::runtime::{Program, Runtime, builtin_names};
+use anyhow::{Context, Result, anyhow, ensure};
+use parking_lot::Mutex;
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+
+pub(super) const BUILTIN: &str = "builtin:";
+
+pub struct Modules {
+    runtime: Runtime,
+    fetcher: Fetcher,
+    /// By built-in name or content hash, so that policies share a module's machine code.
+    programs: Mutex<HashMap<String, Weak<dyn Program>>>,
+}
+
+impl Modules {
+    pub fn new(fetcher: Fetcher) -> Result<Self> {
+        Ok(Self { runtime: Runtime::new(fetcher.cache.clone())?, fetcher, programs: Mutex::default() })
+    }
+
+    pub fn fetcher(&self) -> &Fetcher {
+        &self.fetcher
+    }
+
+    /// What every module has to prove, and what an entry adds to that.
+    pub fn demands(&self, entry: &Entry, origin: &Origin) -> Result<Demands> {
+        let is_demanding = entry.digest.is_some() || entry.public_keys.is_some();
+        ensure!(!is_demanding || !entry.module.starts_with(BUILTIN), "a built-in takes neither digest nor publicKeys");
+        let mut demands = self.fetcher.demands.clone();
+        demands.digest = entry.digest;
+        if let Some(keys) = &entry.public_keys {
+            ensure!(!keys.is_empty(), "publicKeys is empty, so no module could pass");
+            // Whatever spans lines is key material, perhaps a private key by mistake, and is never shown as a path.
+            let read = |key: &String| match key.contains("-----") || key.contains('\n') {
+                true => PublicKey::from_pem(key.as_bytes()),
+                false => PublicKey::read(&origin.resolve(key)),
+            };
+            demands.signed_by_any(keys.iter().map(read).collect::<Result<_>>().context("publicKeys")?);
+        }
+        Ok(demands)
+    }
+
+    pub fn load(&self, module: &str, origin: &Origin, demands: &Demands) -> Result<Arc<dyn Program>> {
+        if let Some(name) = module.strip_prefix(BUILTIN) {
+            let unknown = || anyhow!(spelling::unknown("built-in", name, builtin_names()));
+            return self.shared(module.to_owned(), || self.runtime.builtin(name).ok_or_else(unknown)?);
+        }
+        let path = origin.resolve(module.strip_prefix("file://").unwrap_or(module));
+        if let Some(remote) = Remote::parse(module, &path)? {
+            let program = self.fetcher.fetch(&remote, demands).and_then(|fetched| self.compile(&fetched.module));
+            return program.with_context(|| format!("cannot load {remote}"));
+        }
+        let program =
+            read_module(&path).and_then(|bytes| demands.check_file(&bytes).and_then(|()| self.compile(&bytes)));
+        program.with_context(|| match builtin_names().any(|name| name == module) {
+            true => format!("cannot load {} (did you mean `{BUILTIN}{module}`?)", path.display()),
+            false => format!("cannot load {}", path.display()),
+        })
+    }
+
+    pub fn compile(&self, bytes: &[u8]) -> Result<Arc<dyn Program>> {
+        let digest = Digest::of(bytes);
+        self.shared(digest.to_string(), || self.runtime.compile(bytes, digest))
+    }
+
+    fn shared(&self, key: String, load: impl FnOnce() -> Result<Arc<dyn Program>>) -> Result<Arc<dyn Program>> {
+        let known = self.programs.lock().get(&key).and_then(Weak::upgrade);
+        let program = known.map_or_else(load, Ok)?;
+        let mut programs = self.programs.lock();
+        programs.retain(|_, program| program.strong_count() > 0);
+        programs.insert(key, Arc::downgrade(&program));
+        Ok(program)
+    }
+}
