@@ -25,6 +25,7 @@ fn main() -> Result<()> {
     // Never the outer target folder: the outer cargo holds its lock.
     let build_dir = env::var_os("USHER_POLICY_BUILD_DIR").map_or_else(|| out.join("policies"), PathBuf::from);
 
+    write_if_changed(&out.join("vendored.rs"), vendored(&root)?.as_bytes())?;
     require_wasm_target()?;
     let rules = rules(&root.join("policies"))?;
     build_rules(&root, &build_dir, &rules)?;
@@ -42,6 +43,19 @@ fn main() -> Result<()> {
         writeln!(table, "    ({rule:?}, include_bytes!({embedded:?})),")?;
     }
     write_if_changed(&out.join("builtins.rs"), (table + "]\n").as_bytes())
+}
+
+/// The table of files that `usher new` copies into a crate. The SDK stays two folders below the WIT.
+fn vendored(root: &Path) -> Result<String> {
+    let mut rows = Vec::new();
+    for (ours, theirs) in [("policies/sdk/src", "usher/sdk/src"), ("wit", "wit")] {
+        for entry in fs::read_dir(root.join(ours))? {
+            let (entry, theirs) = (entry?, Path::new(theirs));
+            rows.push(format!("    ({:?}, include_str!({:?})),\n", theirs.join(entry.file_name()), entry.path()));
+        }
+    }
+    rows.sort();
+    Ok(format!("&[\n{}]\n", rows.concat()))
 }
 
 fn require_wasm_target() -> Result<()> {

@@ -1,6 +1,7 @@
 //! usher, a Kubernetes policy engine. `docs/architecture.md` is the map.
 
 pub mod admission;
+pub mod authoring;
 pub mod cache;
 pub mod cases;
 pub mod claims;

@@ -1,8 +1,10 @@
 //! `usher inspect`
 
+use super::sources::SourceArgs;
 use super::{Exit, output};
 use crate::config::{Loader, Origin, spelling};
 use crate::engine::Limits;
+use crate::registry::{Remote, Tags};
 use crate::report::inspection::{self, Inspection};
 use crate::runtime::{ConfigureError, Setup, builtin_names};
 use anyhow::{Context, Result, bail};
@@ -19,6 +21,8 @@ pub struct Args {
     /// How to show it; markdown without a module is the reference of all built-ins
     #[arg(short = 'o', long = "output", value_enum, default_value = "text", value_name = "FORMAT")]
     format: Format,
+    #[command(flatten)]
+    sources: SourceArgs,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -33,7 +37,7 @@ fn settings(json: &str) -> serde_json::Result<Map<String, Value>> {
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
-    let loader = Loader::new()?;
+    let loader = args.sources.loader(Tags::Reuse)?;
     let text = if let Some(module) = &args.module {
         let is_builtin = !module.contains(['/', '.', ':']) && !Path::new(module).is_file();
         let module = if is_builtin { format!("builtin:{module}") } else { module.clone() };
@@ -58,17 +62,20 @@ pub fn run(args: &Args) -> Result<Exit> {
 
 fn inspect(loader: &Loader, module: &str, settings: Option<Map<String, Value>>) -> Result<Inspection> {
     let program = loader.program(module, &Origin::default())?;
+    // A URL may hold credentials.
+    let module = &Remote::parse(module, module.as_ref())?.map_or_else(|| module.to_owned(), |it| it.to_string());
     let description = program.describe().with_context(|| format!("{module} cannot describe itself"))?;
     let given = settings.is_some();
     let settings = Value::Object(settings.unwrap_or_default()).to_string();
-    let registration = match program.configure(&Setup { policy: module.into(), settings, limits: Limits::default() }) {
-        Ok(configured) => Some(configured.registration().clone()),
-        Err(ConfigureError::Refused(_)) if !given => None,
-        Err(ConfigureError::Refused(refusal)) => {
-            let separator = if refusal.field.is_empty() { "" } else { ": " };
-            bail!("--settings: {}{separator}{}", refusal.field, spelling::improve(&refusal.message))
-        }
-        Err(error) => bail!("{module}: {error}"),
-    };
+    let registration =
+        match program.configure(&Setup { policy: module.as_str().into(), settings, limits: Limits::default() }) {
+            Ok(configured) => Some(configured.registration().clone()),
+            Err(ConfigureError::Refused(_)) if !given => None,
+            Err(ConfigureError::Refused(refusal)) => {
+                let separator = if refusal.field.is_empty() { "" } else { ": " };
+                bail!("--settings: {}{separator}{}", refusal.field, spelling::improve(&refusal.message))
+            }
+            Err(error) => bail!("{module}: {error}"),
+        };
     Ok(Inspection::new(description, registration))
 }

@@ -1,6 +1,7 @@
 //! The command line: one file for each subcommand.
 
 mod audit;
+mod build;
 mod check;
 mod cluster;
 mod completions;
@@ -8,8 +9,11 @@ mod inputs;
 mod inspect;
 mod logging;
 mod mutate;
+mod new;
 mod output;
 mod policies;
+mod pull;
+mod push;
 mod review;
 mod serve;
 mod sources;
@@ -46,8 +50,16 @@ enum Command {
     Serve(Box<serve::Args>),
     /// Judge what a cluster already holds
     Audit(audit::Args),
-    /// Run case files
+    /// Make a crate for a rule of your own
+    New(new::Args),
+    /// Build a rule's crate into a module
+    Build(build::Args),
+    /// Run case files; those of a rule's crate build it first
     Test(test::Args),
+    /// Publish a module to an OCI registry
+    Push(push::Args),
+    /// Download modules into the store, so that later runs need no network
+    Pull(pull::Args),
     /// Show what a module matches and reads, its settings and its docs; or list the built-ins
     Inspect(inspect::Args),
     /// Print a script that completes usher's commands in a shell
@@ -85,7 +97,11 @@ fn run(command: Command) -> Result<Exit> {
         Command::Review(args) => review::run(&args),
         Command::Serve(args) => serve::run(*args),
         Command::Audit(args) => audit::run(&args),
+        Command::New(args) => new::run(&args),
+        Command::Build(args) => build::run(&args),
         Command::Test(args) => test::run(&args),
+        Command::Push(args) => push::run(&args),
+        Command::Pull(args) => pull::run(&args),
         Command::Inspect(args) => inspect::run(&args),
         Command::Completions(args) => completions::run(&args),
     }

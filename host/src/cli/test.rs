@@ -1,12 +1,18 @@
 //! `usher test`
 
+use super::sources::SourceArgs;
 use super::{Exit, complain, logging, output};
+use crate::authoring::Crate;
 use crate::cases::Suite;
 use crate::config::Loader;
 use crate::manifest::{self, Problem};
+use crate::registry::Tags;
 use crate::report::printable;
-use anyhow::{Result, ensure};
+use crate::runtime::Program;
+use anyhow::{Context, Result, anyhow, ensure};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,6 +22,8 @@ pub struct Args {
     /// Show each case, with the module's logs and look-ups
     #[arg(short, long)]
     verbose: bool,
+    #[command(flatten)]
+    sources: SourceArgs,
 }
 
 #[derive(Default)]
@@ -33,22 +41,39 @@ impl Tally {
     }
 }
 
+/// The modules under test.
+struct Programs {
+    loader: Loader,
+    /// So that a crate with several case files is built, or fails to build, once.
+    built: HashMap<Crate, Result<Arc<dyn Program>>>,
+}
+
+impl Programs {
+    fn of(&mut self, suite: &Suite, file: &Path) -> Result<Arc<dyn Program>, Problem> {
+        let program = match &suite.module {
+            Some(module) => self.loader.program(module, &suite.origin),
+            None => self.build_crate_around(file),
+        };
+        program.map_err(|error| suite.origin.problem("", format!("{error:#}")))
+    }
+
+    fn build_crate_around(&mut self, file: &Path) -> Result<Arc<dyn Program>> {
+        let rule = Crate::around(file).context("the file names neither a policy nor a module")?;
+        let build = |rule: &Crate| self.loader.modules.compile(&rule.build(&rule.module_path())?);
+        self.built.entry(rule).or_insert_with_key(build).as_ref().cloned().map_err(|error| anyhow!("{error:#}"))
+    }
+}
+
 pub fn run(args: &Args) -> Result<Exit> {
     logging::modules_only(if args.verbose { tracing::Level::TRACE } else { tracing::Level::ERROR });
-    let loader = Loader::new()?;
+    let mut programs = Programs { loader: args.sources.loader(Tags::Reuse)?, built: HashMap::new() };
     let mut tally = Tally::default();
-    for suite in args
-        .paths
-        .iter()
-        .map(|path| case_files(path))
-        .collect::<Result<Vec<_>>>()?
-        .concat()
-        .iter()
-        .flat_map(|file| suites(file))
-    {
-        match suite {
-            Ok(suite) => run_suite(&suite, &loader, args.verbose, &mut tally)?,
-            Err(problem) => tally.note_broken(&problem),
+    for file in args.paths.iter().map(|path| case_files(path)).collect::<Result<Vec<_>>>()?.concat() {
+        for suite in suites(&file) {
+            match suite.and_then(|suite| Ok((programs.of(&suite, &file)?, suite))) {
+                Ok((program, suite)) => run_suite(&suite, &*program, args.verbose, &mut tally)?,
+                Err(problem) => tally.note_broken(&problem),
+            }
         }
     }
     ensure!(
@@ -88,23 +113,12 @@ fn suites(file: &Path) -> Vec<Result<Suite, Problem>> {
     }
 }
 
-fn run_suite(suite: &Suite, loader: &Loader, verbose: bool, tally: &mut Tally) -> Result<()> {
-    let program = match &suite.module {
-        Some(module) => loader.program(module, &suite.origin),
-        None => Err(anyhow::anyhow!("the file names neither a policy nor a module")),
-    };
-    let program = match program {
-        Ok(program) => program,
-        Err(error) => {
-            tally.note_broken(&suite.origin.problem("", format!("{error:#}")));
-            return Ok(());
-        }
-    };
+fn run_suite(suite: &Suite, program: &dyn Program, verbose: bool, tally: &mut Tally) -> Result<()> {
     for (position, case) in suite.cases.iter().enumerate() {
         if verbose {
             complain("case", &case.name);
         }
-        match suite.run(position, &*program) {
+        match suite.run(position, program) {
             Ok(mismatches) if mismatches.is_empty() => tally.passed += 1,
             Ok(mismatches) => {
                 tally.failed += 1;

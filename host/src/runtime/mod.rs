@@ -9,6 +9,7 @@ mod sandbox;
 mod settings;
 
 pub use builtin::builtin_names;
+pub use component::interfaces;
 
 use crate::cache::Cache;
 use crate::engine::{Description, Failure, Limits, Module, SettingsError};
@@ -18,7 +19,6 @@ use code_cache::CodeCache;
 use component::ComponentLinker;
 use sandbox::Sandbox;
 use std::sync::Arc;
-use wasmtime::component::Component;
 
 /// Compiled code that has no settings yet.
 pub trait Program: Send + Sync {
@@ -68,10 +68,10 @@ impl Runtime {
         if wasmparser::Parser::is_component(bytes) {
             return self
                 .components
-                .link(&self.code.get_or_compile(digest, |engine| Ok(Component::from_binary(engine, bytes)?))?);
+                .link(&self.code.get_or_compile(digest, |engine| component::compile(engine, bytes))?);
         }
         if wasmparser::Parser::is_core_wasm(bytes) {
-            let compile = |engine: &_| Ok(Component::from_binary(engine, &componentize(bytes)?)?);
+            let compile = |engine: &_| component::compile(engine, &componentize(bytes)?);
             return self.components.link(&self.code.get_or_compile(digest, compile)?);
         }
         bail!("it is not a WebAssembly module")

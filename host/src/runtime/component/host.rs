@@ -1,6 +1,7 @@
 //! What a component can call: look-ups and the log.
 
 use super::bindings::{host, types};
+use super::wasi::Wasi;
 use crate::engine::{Failure, Limits, Pace};
 use crate::index::{Holder, Query, View};
 use crate::runtime::Setup;
@@ -21,6 +22,7 @@ pub struct State {
     policy: Arc<str>,
     pub meter: Meter,
     pub view: View,
+    pub wasi: Wasi,
     pub last_words: Option<String>,
     log_lines_left: u32,
     /// How much one look-up may return, and the failure past that.
@@ -33,6 +35,7 @@ impl State {
             policy: setup.policy.clone(),
             meter: Meter::new(setup.limits),
             view: View::default(),
+            wasi: Wasi::new(setup.limits),
             last_words: None,
             log_lines_left: MAX_LOG_LINES,
             lookup_limit: (0, Failure::Yielded),
@@ -41,6 +44,7 @@ impl State {
 
     pub fn begin_call(&mut self, limits: Limits, pace: Pace) {
         self.log_lines_left = MAX_LOG_LINES;
+        self.wasi.begin_call(pace);
         self.lookup_limit = match pace {
             Pace::Brief => (BRIEF_LOOKUP_BYTES, Failure::Yielded),
             Pace::Full => (limits.memory_bytes, Failure::OutOfMemory(limits.memory_bytes)),

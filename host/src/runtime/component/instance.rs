@@ -29,6 +29,7 @@ impl Instance {
         // Caps what the host copies out of the module in one go.
         store.set_hostcall_fuel(limits.memory_bytes);
         set_deadline(&mut store, limits, pace);
+        store.data_mut().begin_call(limits, pace);
         let exports = program.pre.instantiate(&mut store).map_err(|error| classify(&error, limits, pace, None))?;
         Ok(Box::new(Self { store, exports, limits, baseline: 0 }))
     }
@@ -50,8 +51,10 @@ impl Instance {
     ) -> Result<T, Failure> {
         set_deadline(&mut self.store, self.limits, pace);
         self.store.data_mut().begin_call(self.limits, pace);
-        call(self.exports.usher_policy_rule(), &mut self.store)
-            .map_err(|error| classify(&error, self.limits, pace, self.store.data_mut().last_words.take()))
+        call(self.exports.usher_policy_rule(), &mut self.store).map_err(|error| {
+            let state = self.store.data_mut();
+            classify(&error, self.limits, pace, state.last_words.take().or_else(|| state.wasi.last_words()))
+        })
     }
 
     pub fn view(&mut self) -> &mut View {
@@ -59,6 +62,6 @@ impl Instance {
     }
 
     pub fn is_lean(&self) -> bool {
-        self.store.data().meter.used() <= self.baseline + MAX_GROWTH_BYTES
+        self.store.data().meter.used() <= self.baseline + MAX_GROWTH_BYTES && self.store.data().wasi.is_lean()
     }
 }

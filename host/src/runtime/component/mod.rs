@@ -1,15 +1,19 @@
 //! Modules that implement `wit/`. Instances stay warm between calls, and are never shared between policies.
 
+mod contract;
 mod convert;
 mod host;
 mod instance;
+mod wasi;
+
+pub use contract::interfaces;
 
 use super::sandbox::Sandbox;
 use super::{ConfigureError, Program, Setup};
 use crate::engine::{Description, Failure, Limits, Module, Outcome, Pace, Registration, Request};
 use crate::index::{Entry, View};
 use crate::object::Object;
-use anyhow::{Context, Result};
+use anyhow::Result;
 use host::State;
 use instance::Instance;
 use parking_lot::Mutex;
@@ -26,6 +30,11 @@ mod bindings {
     pub use usher::policy::{host, types};
 }
 
+pub fn compile(engine: &wasmtime::Engine, bytes: &[u8]) -> Result<Component> {
+    contract::ensure_no_own_resources(bytes)?;
+    Ok(Component::from_binary(engine, bytes)?)
+}
+
 pub struct ComponentLinker {
     sandbox: Arc<Sandbox>,
     linker: Linker<State>,
@@ -39,8 +48,11 @@ impl ComponentLinker {
     }
 
     pub fn link(&self, component: &Component) -> Result<Arc<dyn Program>> {
-        let pre = self.linker.instantiate_pre(component).and_then(bindings::PolicyPre::new);
-        let pre = pre.map_err(anyhow::Error::from).context("it is a component, but not an usher rule")?;
+        let engine = &self.sandbox.engine;
+        let pre = wasi::linker_for(component, &self.linker, engine)?.instantiate_pre(component);
+        let pre = pre
+            .and_then(bindings::PolicyPre::new)
+            .map_err(|error| contract::explain(component, engine, error.into()))?;
         Ok(Arc::new(Linked { sandbox: self.sandbox.clone(), pre }))
     }
 }
