@@ -3,11 +3,13 @@
 
 mod support;
 
+mod authoring;
 mod cases;
 mod check;
 mod cluster;
 mod config;
 mod real_manifests;
+mod registry;
 mod reports;
 mod sandbox;
 mod serve;

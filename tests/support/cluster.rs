@@ -26,7 +26,7 @@ pub struct Cluster {
 }
 
 /// `PATH`, with `KUBEBUILDER_ASSETS` in front.
-fn search_path() -> OsString {
+pub fn search_path() -> OsString {
     let paths = ["KUBEBUILDER_ASSETS", "PATH"].into_iter().filter_map(std::env::var_os).collect::<Vec<_>>();
     std::env::join_paths(paths.iter().flat_map(std::env::split_paths)).unwrap()
 }
