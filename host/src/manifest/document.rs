@@ -66,3 +66,83 @@ impl<'a> Reader<'a> {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The JSON or the problem of each document.
+    fn read(text: &str) -> Vec<String> {
+        let show = |read: Result<Document, Problem>| read.map_or_else(|it| it.to_string(), |it| it.json.to_string());
+        documents(&Source::new("f", text)).into_iter().map(show).collect()
+    }
+
+    #[test]
+    fn whatever_is_written_last_wins() {
+        assert_eq!(read("a: 1\n<<: [{a: 2, b: 2}, {b: 3, c: 3}]\nc: 4"), [r#"{"a":2,"b":2,"c":4}"#]);
+        assert_eq!(read(r#"{"a": 1, "b": 1.0, "\u0061": 1e2}"#), [r#"{"b":1,"a":100}"#]);
+        let wide: String = (0..100).map(|number| format!("k{}: {number}\n", number % 2)).collect();
+        assert_eq!(read(&wide), [r#"{"k0":98,"k1":99}"#]);
+    }
+
+    #[test]
+    fn repeated_keys_are_listed_but_overriding_a_merge_is_no_repeat() {
+        let source = Source::new("f", "---\na: &a {x: 1, x: 2}\nb:\n  <<: *a\n  x: 3\non: 1\ntrue: 2\n");
+        let repeats = documents(&source).remove(0).unwrap().duplicate_keys;
+        assert_eq!(repeats, [("x".to_owned(), 2), ("true".to_owned(), 7)]);
+    }
+
+    #[test]
+    fn a_bad_document_does_not_hide_the_others() {
+        let found = read("a: 1\n---\nb: 'open\n--- c: 1\n---\n# empty\n---\nd: 4\n");
+        assert_eq!([&found[0], &found[3]], [r#"{"a":1}"#, r#"{"d":4}"#]);
+        assert!(found[1].starts_with("f:3: invalid YAML") && found[2].starts_with("f:4: only a comment"), "{found:?}");
+    }
+
+    #[test]
+    fn json_may_turn_into_yaml_but_broken_json_is_called_json() {
+        assert_eq!(read("{\"a\": 1}\n---\n{b: 2,}\n"), [r#"{"a":1}"#, r#"{"b":2}"#]);
+        assert_eq!(read("{\n\"a\": 1\n\"b\": 2}"), ["f:3: invalid JSON: expected `,` or `}`"]);
+        assert_eq!(read("{}\n{\"a\":"), ["{}", "f:2: invalid JSON: EOF while parsing a value"]);
+    }
+
+    #[test]
+    fn what_json_cannot_hold_is_refused_without_quoting_it() {
+        for (text, reason) in [
+            ("a: .inf", "infinite"),
+            ("~: hunter2", "a key must be"),
+            ("[hunter2]: a", "a key must be"),
+            ("<<: hunter2", "needs a mapping"),
+            ("a: !!int hunter2", "does not fit its tag !!int"),
+            ("a: &a [*a]", "inside the value"),
+            ("a: *hunter2", "no anchor"),
+            ("a: @hunter2", "double quotes"),
+        ] {
+            let found = read(text).remove(0);
+            assert!(found.contains(reason) && !found.contains("hunter2") && !found.contains('@'), "{found}");
+        }
+    }
+
+    #[test]
+    fn text_that_kubectl_would_read_otherwise_is_never_read_the_parsers_way() {
+        assert_eq!(read("a: 1 # note\u{85}hidden: true\n"), [r#"{"a":1,"hidden":true}"#]);
+        assert_eq!(read("a: 'x\u{2028}y'"), ["{\"a\":\"x\u{2028}y\"}"]);
+        for text in ["a: 1 # note\u{2028}hidden: true", "a: {?hidden: true}", "a: &x:y", "a: [!, b]", "a: {b:, c}"] {
+            assert!(read(text)[0].starts_with("f:1: "), "{text}");
+        }
+    }
+
+    #[test]
+    fn nesting_up_to_the_limit_needs_no_large_stack() {
+        let limit = crate::object::MAX_DEPTH;
+        let nested = |depth: usize| format!("{}{}", "[".repeat(depth - 1), "]".repeat(depth - 1));
+        let json = |depth| format!("{{\"a\":{}}}", nested(depth));
+        let brackets = |depth| format!("a: {}", nested(depth));
+        let dashes = |depth: usize| format!("a:\n{}[]", "- ".repeat(depth - 2));
+        for write in [&json as &dyn Fn(usize) -> String, &brackets, &dashes] {
+            assert!(read(&write(limit)) == [json(limit)]);
+            assert!(read(&write(limit + 1))[0].contains("deeper than the limit"));
+        }
+        assert!(read(&format!("a: &a {}\nb: [*a]", nested(limit)))[0].contains("deeper than the limit"));
+    }
+}

@@ -100,3 +100,32 @@ fn envelope_kind(text: &str, key: usize, body: Range<usize>) -> Option<Kind> {
     (is_the_body && tape.aliased_bytes == 0).then_some(())?;
     Some(Kind::new(members.text("apiVersion")?, members.text("kind")?))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn items(text: &str) -> Option<Vec<&str>> {
+        split_yaml(text).map(|(_, items)| items.into_iter().map(|item| &text[item]).collect())
+    }
+
+    #[test]
+    fn cuts_at_the_dashes_of_the_items_alone() {
+        let text = "apiVersion: v1\nitems: # two\n  - a:\n    - 1\n# note\n  -\n    b: 2\nkind: List\n";
+        assert_eq!(items(text).unwrap(), ["  - a:\n    - 1\n# note\n", "  -\n    b: 2\n"]);
+    }
+
+    #[test]
+    fn leaves_alone_what_only_looks_like_the_items() {
+        for rest in [
+            "note: 'x\nitems:\n- a: 1\nend'\n",
+            "items:\n- a: 1\nitems: []\n",
+            "items: |\n - a: 1\n",
+            "items:\n- a: 1\u{85}- b: 2\n",
+            "items:\n- a: 1\r- b: 2\n",
+            "x: &k List\nitems:\n- a: &k PodList\nkind: *k\n",
+        ] {
+            assert_eq!(items(&format!("apiVersion: v1\nkind: List\n{rest}")), None, "{rest}");
+        }
+    }
+}

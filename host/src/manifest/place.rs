@@ -127,3 +127,42 @@ impl Finder<'_> {
         Some(Found { key: Some(value - 1), value })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::manifest::{Source, documents, manifests};
+
+    /// `line:column text` for each field of the last document.
+    fn located(text: &str, fields: &[&str]) -> Vec<String> {
+        let place = documents(&Source::new("f", text)).pop().unwrap().unwrap().place;
+        place.locate(fields).into_iter().map(|at| format!("{}:{} {}", at.line, at.column, &text[at.range])).collect()
+    }
+
+    #[test]
+    fn points_at_keys_and_items_or_else_at_the_nearest_parent() {
+        let text =
+            "x: 1\n---\n# note\nkind: 'A' # why\nspec:\n  é: [é, b]\n  list:\n  - a.b: 1\n    text: |\n      long\n";
+        let fields = ["", "nowhere", "spec", "spec.é[1]", "spec.list[0]", "spec.list[0].text", "spec.list[7].x"];
+        let expected = ["4:1 kind: 'A'", "4:1 kind: 'A'", "5:1 spec", "6:10 b", "8:5 a.b: 1", "9:5 text", "7:3 list"];
+        assert_eq!(located(text, &fields), expected);
+    }
+
+    #[test]
+    fn follows_aliases_merges_and_the_last_duplicate() {
+        let text = "a: &a\n  x: 1\n  w: 1\nb: *a\nc:\n  <<: *a\n  w: 2\n  w: 3\n";
+        assert_eq!(located(text, &["b", "b.x", "c.x", "c.w"]), ["4:1 b: *a", "2:3 x: 1", "2:3 x: 1", "8:3 w: 3"]);
+    }
+
+    #[test]
+    fn points_into_json() {
+        let text = "{}\n{\"é\": {\"b\": [1, \"x\\\"\"]},\n \"c\": null}";
+        assert_eq!(located(text, &["é.b[1]", "c"]), ["2:17 \"x\\\"\"", "3:2 \"c\": null"]);
+    }
+
+    #[test]
+    fn an_item_may_point_at_another_items_anchor() {
+        let text = "apiVersion: v1\nkind: PodList\nitems:\n- spec: &spec\n    a: 1\n- spec: *spec\n";
+        let place = manifests(&Source::new("f", text)).manifests.remove(1).place;
+        assert_eq!((place.line, place.locate(&["spec.a"])[0].line), (6, 5));
+    }
+}

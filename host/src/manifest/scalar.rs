@@ -90,3 +90,34 @@ fn float_key(number: f32) -> Option<String> {
         exponent => format!("{digits}e{exponent:+03}"),
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_follow_gos_syntax() {
+        for (text, number) in [("0644", 420), ("0o644", 420), ("-0x1F", -31), ("1_000", 1000), ("0b-11", -3), ("+0", 0)]
+        {
+            assert_eq!(resolve(text), Scalar::Other(Value::Integer(number)), "{text}");
+        }
+        for (text, number) in [("089", 89.0), ("1e3", 1000.0), (".5_0", 0.5), ("0xFFFFFFFFFFFFFFFF", u64::MAX as f64)] {
+            assert_eq!(resolve(text), Scalar::Other(Value::Float(number)), "{text}");
+        }
+    }
+
+    #[test]
+    fn near_misses_are_text() {
+        for text in
+            ["yEs", "tRue", "1:30", "2024-03-01", "1e999", "+inf", "-nan", "0x", "0x-1", "._5", "1.2.3", "-", "_1"]
+        {
+            assert_eq!(resolve(text), Scalar::Text(text));
+        }
+    }
+
+    #[test]
+    fn float_keys_are_written_as_go_writes_them() {
+        let keys = [1.5, 1e5, 1e6, 0.00001, 1e300].map(|number| key_text(Value::Float(number)).unwrap());
+        assert_eq!(keys, ["1.5", "100000", "1e+06", "1e-05", ".inf"]);
+    }
+}

@@ -52,7 +52,8 @@ impl Excluded {
         }
         let absolute = normalize(&self.current_folder.join(path));
         let from_here = absolute.strip_prefix(&self.current_folder).ok();
-        let spellings = from_here.into_iter().chain([inner]).filter(|path| !path.as_os_str().is_empty());
+        let spellings =
+            from_here.into_iter().chain([inner]).filter(|path| path.is_relative() && path.file_name().is_some());
         let mut matches = spellings.map(|path| self.globs.matched_path_or_any_parents(path, is_folder));
         matches.find(|found| !found.is_none()).is_some_and(|found| found.is_ignore())
     }

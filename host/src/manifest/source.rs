@@ -118,3 +118,29 @@ pub(super) fn read_limited(reader: impl Read, expected: u64) -> io::Result<Vec<u
     let message = format!("it is over the limit of {MAX_FILE_BYTES} bytes; split it into several files");
     Err(io::Error::new(io::ErrorKind::FileTooLarge, message))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn positions_count_lines_and_characters_across_strides() {
+        let text = format!("{}\n\n{}x\r\ny", "é".repeat(700), "😀".repeat(300));
+        let source = Source::new("a", text.clone());
+        for (offset, _) in text.char_indices() {
+            let lines: Vec<&str> = text[..offset].split('\n').collect();
+            let Position { line, column } = source.position(offset);
+            assert_eq!((line, column), (lines.len(), lines[lines.len() - 1].chars().count() + 1));
+        }
+    }
+
+    #[test]
+    fn a_byte_order_mark_chooses_the_encoding_and_malformed_bytes_are_refused() {
+        let decoded = |bytes: &[u8]| Source::decode("a", bytes.to_vec()).map(|source| source.text.clone());
+        for bytes in [&b"\xEF\xBB\xBF\xC3\xA9"[..], b"\xFF\xFE\xE9\x00", b"\xFE\xFF\x00\xE9"] {
+            assert_eq!(decoded(bytes).unwrap(), "é");
+        }
+        assert_eq!(decoded(b"a\nb\xE9\n").unwrap_err().line, Some(2));
+        assert!(decoded(b"\xFF\xFE\x00\xD8").unwrap_err().message.contains("UTF-16LE"));
+    }
+}

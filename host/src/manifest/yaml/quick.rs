@@ -161,3 +161,20 @@ impl Parser<'_> {
         self.builder.scalar(scalar, NO_ANCHOR, self.offset + token.written.start..self.offset + token.written.end).ok()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::parse;
+
+    /// Declining is always correct, so only this test would notice the quick reader falling out of use.
+    #[test]
+    fn takes_what_manifests_usually_hold() {
+        for text in [
+            "# note\na:\n- b: 1 # note\n  c:\n    - - d\n\ne: {}\n",
+            "a: [\"b\\n\", 'c''d', {e: f}, -]\r\nurl: http://x/#y\r\n",
+            "a: |\n  one\n\n  two\nb: folded\n  by kubectl\nc: crème",
+        ] {
+            assert!(parse(text, 0).is_some(), "{text}");
+        }
+    }
+}

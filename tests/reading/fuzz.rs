@@ -1,0 +1,94 @@
+//! Damaged input never panics the reader, and its quick ways agree with its general ones.
+
+use super::generated::Generator;
+use crate::support::mutations;
+use serde_json::Value;
+use usher::manifest::{Place, Problem, Source, documents, manifests};
+
+fn damaged(valid: &str, count: usize) -> impl Iterator<Item = String> {
+    mutations(valid.as_bytes(), count).map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// Every field of a value, and one that is absent under each.
+fn fields(value: &Value, field: &str, all: &mut Vec<String>) {
+    all.extend([field.to_owned(), format!("{field}[absent]")]);
+    match value {
+        Value::Object(members) => {
+            members.iter().for_each(|(key, value)| fields(value, &format!("{field}[{key}]"), all))
+        }
+        Value::Array(items) => {
+            items.iter().zip(0..).for_each(|(item, at)| fields(item, &format!("{field}[{at}]"), all))
+        }
+        _ => {}
+    }
+}
+
+/// The value, and the line, column and text of each of its fields.
+fn describe(json: &str, place: &Place) -> (Value, Vec<(usize, usize, String)>) {
+    let value: Value = serde_json::from_str(json).unwrap_or_else(|error| panic!("{error} in {json}"));
+    let again = documents(&Source::new("again", format!("{{\"a\":{json}}}"))).remove(0).unwrap();
+    assert_eq!(again.duplicate_keys, [], "{json}");
+    let mut all = Vec::new();
+    fields(&value, "", &mut all);
+    let text = &place.source.text;
+    let spans = place.locate(&all.iter().map(String::as_str).collect::<Vec<_>>()).into_iter().map(|span| {
+        assert_eq!(span.line, 1 + text[..span.range.start].matches('\n').count(), "{text}");
+        (span.line, span.column, text[span.range].to_owned())
+    });
+    (value, spans.collect())
+}
+
+/// Like kubectl, the quick reader takes `"a"# note` and `[-]`.
+fn only_the_full_parser_minds(problem: &Problem) -> bool {
+    ["must be separated", "start with '-'"].iter().any(|reason| problem.message.contains(reason))
+}
+
+#[test]
+fn the_quick_reader_agrees_with_the_full_parser() {
+    let mut compared = 0;
+    for seed in 0..40 {
+        let file = Generator::new(seed).file("a");
+        let body = file.split("spec:").nth(1).unwrap().split("\n---").next().unwrap();
+        for text in damaged(body, 100) {
+            // The quick reader declines a document with a tab.
+            let first = |comment| documents(&Source::new("a", format!("{comment}\nspec:{text}"))).remove(0);
+            match (first("# "), first("#\t")) {
+                (Ok(quick), Ok(full)) => {
+                    assert_eq!(describe(&quick.json, &quick.place), describe(&full.json, &full.place), "{text:?}");
+                    compared += 1;
+                }
+                (_, Err(full)) if only_the_full_parser_minds(&full) => {}
+                (quick, full) => assert_eq!(quick.err(), full.err(), "{text:?}"),
+            }
+        }
+    }
+    assert!(compared > 500, "only {compared} documents were valid");
+}
+
+#[test]
+fn a_list_read_in_pieces_agrees_with_one_read_whole() {
+    let yaml = "apiVersion: v1\nitems:\n- metadata: &a {name: a}\n  data:\n    b: |\n      - c\n# note\n\
+        - kind: Pod\n  apiVersion: v1\n  spec: [\"d\n- e\"]\n-\n  data:\n  - f\nkind: SecretList\n";
+    let json = r#"{"apiVersion": "v1", "items": [{"a": [1.0, "\u00e9\""], "a": {}},
+        {"kind": "Pod", "apiVersion": "v1", "b": null}], "kind": "SecretList"}"#;
+    let mut compared = 0;
+    for valid in [yaml, &yaml.replace("d\n- e", "d"), json] {
+        for text in damaged(valid, 500) {
+            // Only a large document is cut into pieces.
+            let read = |padding: usize| {
+                let inputs = manifests(&Source::new("a", format!("{}\n{text}", " ".repeat(padding))));
+                (
+                    inputs.manifests.iter().map(|it| describe(&it.object.json, &it.place)).collect::<Vec<_>>(),
+                    inputs.problems,
+                )
+            };
+            let whole = read(0);
+            // A piece may be within the quick reader's powers where the whole is not.
+            if !whole.1.iter().any(only_the_full_parser_minds) {
+                assert_eq!(read(20_000), whole, "{text:?}");
+            }
+            compared += whole.0.len();
+        }
+    }
+    assert!(compared > 300, "only {compared} items were valid");
+}

@@ -1,0 +1,89 @@
+//! `--base-ref` reads the same paths, by the same rules, at a revision.
+
+use super::{check, config_map, folder_of, rows};
+use crate::support::{Ran, Scratch};
+use std::fs::{remove_dir_all, remove_file};
+use std::os::unix::fs::symlink;
+use std::process::Command;
+
+fn git(scratch: &Scratch, args: &[&str]) {
+    let mut git = Command::new("git");
+    git.current_dir(scratch.path("")).env("GIT_CONFIG_GLOBAL", "/dev/null");
+    Ran::of(git.args(["-c", "user.name=test", "-c", "user.email=test@example.com"]).args(args)).exits(0);
+}
+
+fn commit(scratch: &Scratch, folder: &str) {
+    for args in [&["init"][..], &["add", "--all", "--force"], &["commit", "--message", "Add manifests"]] {
+        git(scratch, &[&["-C", folder], args].concat());
+    }
+}
+
+fn changes(scratch: &Scratch, args: &[&str]) -> Vec<String> {
+    rows(&check(scratch, &[&["--base-ref", "HEAD"], args].concat()).exits(0), "results", &["operation", "file"])
+}
+
+#[test]
+fn paths_may_be_new_or_gone() {
+    let scratch = folder_of(&["app/kept.yaml", "app/sub/dropped.yaml", "old/gone.yaml", "elsewhere/other.yaml"]);
+    commit(&scratch, ".");
+    ["app/sub", "old"].iter().for_each(|folder| remove_dir_all(scratch.path(folder)).unwrap());
+    scratch.write("new/added.yaml", config_map("added"));
+    let expected =
+        ["UPDATE app/kept.yaml", "CREATE new/added.yaml", "DELETE app/sub/dropped.yaml", "DELETE old/gone.yaml"];
+    assert_eq!(changes(&scratch, &["app", "new", "old"]), expected);
+    check(&scratch, &["app", "typo", "--base-ref", "HEAD"]).exits(2).says("typo exists neither now nor at HEAD");
+}
+
+#[test]
+fn what_is_left_out_now_does_not_look_deleted() {
+    let scratch = folder_of(&["a.yaml", "ignored/b.yaml", "c.gen.yaml", "d.gen.yaml", "e.yaml", ".vscode/f.json"]);
+    commit(&scratch, ".");
+    scratch.write(".usherignore", "ignored/\n").write(".gitignore", "*.gen.yaml\n");
+    remove_file(scratch.path("d.gen.yaml")).unwrap();
+    assert_eq!(changes(&scratch, &[".", "--exclude", "e.yaml"]), ["UPDATE a.yaml"]);
+}
+
+#[test]
+fn links_and_submodules_are_followed_as_they_were() {
+    let scratch = folder_of(&["app/a.yaml", "app/module/b.yaml", "v1/c.yaml", "v2/d.yaml"]);
+    symlink("../v1", scratch.path("app/current")).unwrap();
+    commit(&scratch, "app/module");
+    commit(&scratch, ".");
+    remove_file(scratch.path("app/current")).unwrap();
+    symlink("../v2", scratch.path("app/current")).unwrap();
+    let expected =
+        ["UPDATE app/a.yaml", "UPDATE app/module/b.yaml", "CREATE app/current/d.yaml", "DELETE app/current/c.yaml"];
+    assert_eq!(changes(&scratch, &["app"]), expected);
+}
+
+#[test]
+fn the_repository_is_that_of_the_paths() {
+    let scratch = folder_of(&["repo/app/a.yaml", "outside.yaml"]);
+    commit(&scratch, "repo");
+    symlink("repo/app", scratch.path("shortcut")).unwrap();
+    assert_eq!(changes(&scratch, &["repo/app/../app/a.yaml"]), ["UPDATE repo/app/../app/a.yaml"]);
+    assert_eq!(changes(&scratch, &["shortcut"]), ["UPDATE shortcut/a.yaml"]);
+    check(&scratch, &["repo", "outside.yaml", "--base-ref", "HEAD"]).exits(2).says("outside the repository");
+    check(&scratch, &["-", "--base-ref", "HEAD"]).exits(2).says("standard input has no git history");
+}
+
+#[test]
+fn a_patch_in_the_base_is_no_deleted_object() {
+    let scratch = folder_of(&["a.yaml", "patch.yaml"]);
+    commit(scratch.write("kustomization.yaml", "patches: [{path: patch.yaml}]"), ".");
+    ["patch.yaml", "kustomization.yaml"].iter().for_each(|file| remove_file(scratch.path(file)).unwrap());
+    assert_eq!(changes(&scratch, &["."]), ["UPDATE a.yaml"]);
+}
+
+#[test]
+fn a_missing_revision_is_explained_and_never_taken_for_an_option() {
+    let scratch = folder_of(&["full/a.yaml"]);
+    commit(&scratch, "full");
+    commit(scratch.write("full/b.yaml", config_map("b")), "full");
+    git(&scratch, &["clone", "--no-local", "--depth=1", "full", "shallow"]);
+    check(&scratch, &["full", "--base-ref", "HEAD~1"]).exits(0);
+    check(&scratch, &["shallow", "--base-ref", "HEAD~1"]).exits(2).says("shallow clone");
+    for revision in ["nowhere", "--all", "HEAD\nHEAD", "HEAD~1..HEAD", "^HEAD"] {
+        check(&scratch, &["full", &format!("--base-ref={revision}")]).exits(2).says("git has no revision");
+    }
+}
