@@ -66,7 +66,9 @@ impl InputArgs {
         // indicatif draws on a terminal only.
         let progress = ProgressBar::no_length().with_finish(ProgressFinish::AndClear);
         let selection = Selection { exclude: self.exclude.clone(), progress: Some(progress) };
-        let inputs = manifest::read_paths(&self.paths, &selection);
+        // With a base revision, a path that is gone is a deletion. Reading the base refuses one that never was.
+        let present = self.paths.iter().filter(|path| self.base_ref.is_none() || path.symlink_metadata().is_ok());
+        let inputs = manifest::read_paths(&present.cloned().collect::<Vec<_>>(), &selection);
         let selection = Selection { progress: None, ..selection };
         let base = self.read_base(&selection)?;
         let context = manifest::read_paths(&self.stored.context, &Selection::default());
