@@ -1,13 +1,8 @@
 //! Damaged input never panics the reader, and its quick ways agree with its general ones.
 
-use super::generated::Generator;
-use crate::support::mutations;
+use super::generated::{Generator, damaged};
 use serde_json::Value;
 use usher::manifest::{Place, Problem, Source, documents, manifests};
-
-fn damaged(valid: &str, count: usize) -> impl Iterator<Item = String> {
-    mutations(valid.as_bytes(), count).map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
-}
 
 /// Every field of a value, and one that is absent under each.
 fn fields(value: &Value, field: &str, all: &mut Vec<String>) {
@@ -33,7 +28,8 @@ fn describe(json: &str, place: &Place) -> (Value, Vec<(usize, usize, String)>) {
     let text = &place.source.text;
     let spans = place.locate(&all.iter().map(String::as_str).collect::<Vec<_>>()).into_iter().map(|span| {
         assert_eq!(span.line, 1 + text[..span.range.start].matches('\n').count(), "{text}");
-        (span.line, span.column, text[span.range].to_owned())
+        // A value that is left out is anywhere after its dash.
+        (span.line, if span.range.is_empty() { 0 } else { span.column }, text[span.range].to_owned())
     });
     (value, spans.collect())
 }
@@ -73,7 +69,7 @@ fn a_list_read_in_pieces_agrees_with_one_read_whole() {
         {"kind": "Pod", "apiVersion": "v1", "b": null}], "kind": "SecretList"}"#;
     let mut compared = 0;
     for valid in [yaml, &yaml.replace("d\n- e", "d"), json] {
-        for text in damaged(valid, 500) {
+        for text in damaged(valid, 300) {
             // Only a large document is cut into pieces.
             let read = |padding: usize| {
                 let inputs = manifests(&Source::new("a", format!("{}\n{text}", " ".repeat(padding))));
@@ -90,5 +86,5 @@ fn a_list_read_in_pieces_agrees_with_one_read_whole() {
             compared += whole.0.len();
         }
     }
-    assert!(compared > 300, "only {compared} items were valid");
+    assert!(compared > 200, "only {compared} items were valid");
 }

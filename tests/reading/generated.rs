@@ -1,5 +1,6 @@
 //! Seeded YAML that mixes the ways in which a value can be written. Most of it is valid.
 
+use crate::support::mutations;
 use fastrand::Rng;
 
 const WORDS: &str = "yes Yes yEs y N no on OFF oN true tRue null Null nULL ~ = 0 -0 +1 0644 0o644 089 0x1F -0b11 1_000 \
@@ -7,6 +8,11 @@ const WORDS: &str = "yes Yes yEs y N no on OFF oN true tRue null Null nULL ~ = 0
 const QUOTED: [&str; 8] = ["'yes'", "\"1\"", "''", "'it''s'", r#""a\n\"b\\""#, r#""\u00e9\x41""#, "'a: #b'", "'<<'"];
 const TAGGED: [&str; 7] = ["!!str 1", "!!int '1'", "!!float 1", "!!bool yes", "!!binary aGk=", "!own 1", "! 1"];
 const SEPARATORS: [&str; 6] = ["---\n", "--- # note\n", "---  \n", "...\n---\n", "---\n---\n", "\n# note\n---\n\n"];
+
+/// Variations of `valid` that are still UTF-8.
+pub fn damaged(valid: &str, count: usize) -> impl Iterator<Item = String> {
+    mutations(valid.as_bytes(), count).map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+}
 
 pub struct Generator {
     random: Rng,

@@ -1,7 +1,7 @@
 //! usher and the real kubectl read the same generated files.
 
-use super::generated::Generator;
-use crate::support::{Ran, Scratch, mutations};
+use super::generated::{Generator, damaged};
+use crate::support::{Ran, Scratch};
 use serde_json::Value;
 use std::collections::BTreeMap;
 use std::process::Command;
@@ -18,7 +18,7 @@ fn by_name(objects: impl IntoIterator<Item = Value>) -> Objects {
 }
 
 /// What kubectl and usher make of the files. Both go on after one that they refuse.
-fn read_with_both(files: &[Vec<u8>]) -> (Objects, Objects) {
+fn read_with_both(files: &[String]) -> (Objects, Objects) {
     let scratch = Scratch::new();
     for (number, text) in files.iter().enumerate() {
         scratch.write(&format!("{number}.yaml"), text);
@@ -38,7 +38,7 @@ fn read_with_both(files: &[Vec<u8>]) -> (Objects, Objects) {
 #[test]
 fn generated_yaml_gives_the_same_objects() {
     let files: Vec<String> = (0..500).map(|seed| Generator::new(seed).file(&format!("f{seed}"))).collect();
-    let (theirs, ours) = read_with_both(&files.iter().map(|file| file.clone().into_bytes()).collect::<Vec<_>>());
+    let (theirs, ours) = read_with_both(&files);
     assert!(theirs.len() > 900, "kubectl read only {} objects", theirs.len());
     for name in theirs.keys().chain(ours.keys()) {
         let seed: usize = name[1..name.len() - 2].parse().unwrap();
@@ -51,19 +51,13 @@ fn generated_yaml_gives_the_same_objects() {
 fn damaged_yaml_never_gives_a_different_object() {
     let spec = "a: &a {b: 1, c: [d, 'e']}\nf:\n- <<: *a\n  g: |\n    h\n\n     i\n- \"j\\n\": k\n    l # m\n";
     let plain = spec.replace("&a ", "").replace("<<: *a", "-1: 0x1F");
-    let head =
-        |number| format!("apiVersion: example.com/v1\nkind: Sample\nmetadata: {{name: f{number}}}\n").into_bytes();
-    let damaged = mutations(spec.as_bytes(), 1000).chain(mutations(plain.as_bytes(), 1000));
-    let files: Vec<Vec<u8>> = damaged.enumerate().map(|(number, spec)| [head(number), spec].concat()).collect();
+    let head = |number| format!("apiVersion: example.com/v1\nkind: Sample\nmetadata: {{name: f{number}}}\n");
+    let specs = damaged(spec, 1000).chain(damaged(&plain, 1000));
+    let files: Vec<String> = specs.enumerate().map(|(number, spec)| head(number) + &spec).collect();
     let (theirs, ours) = read_with_both(&files);
     let common: Vec<&String> = theirs.keys().filter(|name| ours.contains_key(*name)).collect();
     assert!(common.len() * 100 > theirs.len() * 95, "usher read {} of {} objects", common.len(), theirs.len());
     for name in common {
-        assert_eq!(
-            ours[name],
-            theirs[name],
-            "in:\n{}",
-            String::from_utf8_lossy(&files[name[1..].parse::<usize>().unwrap()])
-        );
+        assert_eq!(ours[name], theirs[name], "in:\n{}", files[name[1..].parse::<usize>().unwrap()]);
     }
 }

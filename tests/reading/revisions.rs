@@ -87,3 +87,13 @@ fn a_missing_revision_is_explained_and_never_taken_for_an_option() {
         check(&scratch, &["full", &format!("--base-ref={revision}")]).exits(2).says("git has no revision");
     }
 }
+
+#[test]
+fn a_base_that_git_cannot_give_is_an_error() {
+    let scratch = folder_of(&["module/a.yaml"]);
+    commit(&scratch, "module");
+    commit(&scratch, ".");
+    remove_dir_all(scratch.path("module/.git")).unwrap();
+    commit(scratch.write("module/b.yaml", config_map("b")), "module");
+    check(&scratch, &[".", "--base-ref", "HEAD"]).exits(2).says("cannot read revision HEAD");
+}

@@ -33,7 +33,8 @@ impl Repository {
         let name = format!("{revision}^{{tree}}");
         let found = git(root).args(["rev-parse", "--quiet", "--verify", "--end-of-options", &name]).output();
         let found = found.context("cannot run git, which is needed to read a revision")?;
-        if !found.status.success() {
+        // `^REV` verifies too, and gives `^ID`.
+        if !found.status.success() || found.stdout.starts_with(b"^") {
             bail!(why_not_found(root, revision, &String::from_utf8_lossy(&found.stderr)));
         }
         let pipes = git(root).args(["cat-file", "--batch"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn();

@@ -6,14 +6,14 @@ use super::source::{is_stdin, unreadable};
 use super::surroundings::normalize;
 use super::walk::{self, Form, Tree};
 use super::{Inputs, Problem, Selection, Source};
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, anyhow, bail, ensure};
 use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::io::{self, ErrorKind};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// As many links as Linux follows in one path.
 const MAX_LINKS: usize = 40;
@@ -38,13 +38,18 @@ pub fn read_revision(revision: &str, paths: &[PathBuf], selection: &Selection) -
             Err(_) => ensure!(path.exists(), "{shown} exists neither now nor at {revision}"),
         }
     }
-    Ok(walk::read(&tree, &present, selection))
+    let inputs = walk::read(&tree, &present, selection);
+    // What git failed to give was there all the same, and its objects must not pass for new ones.
+    let failure = tree.failure.into_inner();
+    failure.map_or(Ok(inputs), |problem| Err(anyhow!(problem).context(format!("cannot read revision {revision}"))))
 }
 
 struct Revision {
     root: PathBuf,
     current_folder: PathBuf,
     objects: Mutex<Objects>,
+    /// The first file or folder that git could not give.
+    failure: OnceLock<Problem>,
 }
 
 /// The repository and those of its submodules, and the folders read from them so far.
@@ -70,13 +75,19 @@ impl Revision {
         let (repository, id) = Repository::open_at(root, revision)?;
         let top = Entry { repository: 0, mode: Mode::Folder, id };
         let objects = Mutex::new(Objects { repositories: vec![repository], top, folders: HashMap::new() });
-        Ok(Self { root: root.to_owned(), current_folder, objects })
+        Ok(Self { root: root.to_owned(), current_folder, objects, failure: OnceLock::new() })
     }
 
     /// Links on the way to the repository are today's. Those inside it are the revision's.
     fn locate(&self, path: &Path) -> io::Result<PathBuf> {
         let absolute = self.current_folder.join(path);
         if normalize(&absolute).starts_with(&self.root) { Ok(absolute) } else { without_links(&absolute) }
+    }
+
+    fn note_failure(&self, path: &Path, error: &io::Error) {
+        if !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::FileTooLarge | ErrorKind::InvalidInput) {
+            self.failure.get_or_init(|| Problem::in_file(path.display(), error));
+        }
     }
 
     fn find(&self, path: &Path) -> io::Result<(PathBuf, Entry)> {
@@ -100,7 +111,7 @@ impl Revision {
             reached.pop();
             rest = reached.join(OsStr::from_bytes(&objects.content(&link)?)).join(components);
         }
-        Err(io::Error::other("too many levels of symbolic links"))
+        Err(io::Error::new(ErrorKind::InvalidInput, "too many levels of symbolic links"))
     }
 }
 
@@ -145,16 +156,19 @@ impl Objects {
 
 impl Tree for Revision {
     fn resolve(&self, path: &Path) -> io::Result<(PathBuf, Form)> {
-        self.find(path).map(|(resolved, entry)| (resolved, form(entry.mode)))
+        let (resolved, entry) = self.find(path).inspect_err(|error| self.note_failure(path, error))?;
+        Ok((resolved, form(entry.mode)))
     }
 
     fn list(&self, folder: &Path) -> io::Result<Vec<(OsString, Form)>> {
         let mut objects = self.objects.lock();
-        Ok(objects.folder(&self.root, folder)?.iter().map(|(name, entry)| (name.clone(), form(entry.mode))).collect())
+        let entries = objects.folder(&self.root, folder).inspect_err(|error| self.note_failure(folder, error))?;
+        Ok(entries.iter().map(|(name, entry)| (name.clone(), form(entry.mode))).collect())
     }
 
     fn read(&self, path: &Path) -> Result<Arc<Source>, Problem> {
         let bytes = self.find(path).and_then(|(_, entry)| self.objects.lock().content(&entry));
+        let bytes = bytes.inspect_err(|error| self.note_failure(path, error));
         Source::decode(&path.to_string_lossy(), bytes.map_err(|error| unreadable(path.display(), &error))?)
     }
 }
