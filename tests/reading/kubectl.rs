@@ -1,7 +1,7 @@
 //! usher and the real kubectl read the same generated files.
 
 use super::generated::{Generator, damaged};
-use crate::support::{Ran, Scratch};
+use crate::support::{Ran, Scratch, have_tools, search_path};
 use serde_json::Value;
 use std::collections::BTreeMap;
 use std::process::Command;
@@ -24,9 +24,9 @@ fn read_with_both(files: &[String]) -> (Objects, Objects) {
         scratch.write(&format!("{number}.yaml"), text);
     }
     let mut kubectl = Command::new("kubectl");
-    kubectl.current_dir(scratch.path("")).env("KUBECONFIG", "/dev/null");
+    kubectl.current_dir(scratch.path("")).env("PATH", search_path()).env("KUBECONFIG", "/dev/null");
     let printed = kubectl.args(["annotate", "--local", "-o", "json", "-f", ".", "absent-"]).output();
-    let printed = printed.expect("this test needs kubectl on the PATH").stdout;
+    let printed = printed.unwrap().stdout;
     let theirs = by_name(serde_json::Deserializer::from_slice(&printed).into_iter().map(Result::unwrap));
     let Value::Array(ours) = Ran::of(&mut scratch.command(&["mutate", "-o", "json", "."])).json()["items"].take()
     else {
@@ -37,6 +37,9 @@ fn read_with_both(files: &[String]) -> (Objects, Objects) {
 
 #[test]
 fn generated_yaml_gives_the_same_objects() {
+    if !have_tools(&["kubectl"]) {
+        return;
+    }
     let files: Vec<String> = (0..500).map(|seed| Generator::new(seed).file(&format!("f{seed}"))).collect();
     let (theirs, ours) = read_with_both(&files);
     assert!(theirs.len() > 900, "kubectl read only {} objects", theirs.len());
@@ -49,6 +52,9 @@ fn generated_yaml_gives_the_same_objects() {
 /// On damaged text one of the two may be stricter. But what both accept, they must agree on.
 #[test]
 fn damaged_yaml_never_gives_a_different_object() {
+    if !have_tools(&["kubectl"]) {
+        return;
+    }
     let spec = "a: &a {b: 1, c: [d, 'e']}\nf:\n- <<: *a\n  g: |\n    h\n\n     i\n- \"j\\n\": k\n    l # m\n";
     let plain = spec.replace("&a ", "").replace("<<: *a", "-1: 0x1F");
     let head = |number| format!("apiVersion: example.com/v1\nkind: Sample\nmetadata: {{name: f{number}}}\n");

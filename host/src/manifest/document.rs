@@ -133,6 +133,22 @@ mod tests {
     }
 
     #[test]
+    fn text_that_kubectl_would_drop_is_refused_unless_an_end_marker_says_so() {
+        assert_eq!(read("a: 1\n...\nb: ["), [r#"{"a":1}"#]);
+        for text in ["  a: 1\nb: 2", "{a: 1}\n{b: 2}", "a: 1\r---\rb: 2", "a: 1\r...\r---\rb: 2"] {
+            assert!(read(text)[0].contains("kubectl would ignore"), "{text:?}");
+        }
+    }
+
+    #[test]
+    fn what_comes_from_pasting_is_named() {
+        for (text, cause) in [("```yaml\na: 1", "fence"), ("a:\u{A0}1\nb: 2", "no-break"), ("// a\n{\n\"a\": 1}", "//")]
+        {
+            assert!(read(text)[0].contains(cause), "{text:?}");
+        }
+    }
+
+    #[test]
     fn nesting_up_to_the_limit_needs_no_large_stack() {
         let limit = crate::object::MAX_DEPTH;
         let nested = |depth: usize| format!("{}{}", "[".repeat(depth - 1), "]".repeat(depth - 1));

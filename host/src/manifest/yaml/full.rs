@@ -8,7 +8,7 @@ use crate::manifest::scalar::{self, Scalar};
 use crate::manifest::tape::{Tape, Value};
 use crate::object::MAX_DEPTH;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, Tag};
+use granit_parser::{ErrorKind, Event, ParseResult, Parser, ScalarStyle, ScanError, Tag};
 use std::ops::Range;
 
 /// `text` starts at `offset` in its source. As in kubectl, whatever follows a `...` line is not read.
@@ -25,22 +25,42 @@ pub fn parse(text: &str, offset: usize) -> Result<Tape, Fault> {
     let mut dialect = Dialect::new(&text);
     let mut builder = Builder::new(text.len());
     let mut understood = 0;
-    for next in Parser::new_from_str_with_options(&text, options) {
+    let mut parser = Parser::new_from_str_with_options(&text, options);
+    while let Some(next) = parser.next_event() {
         let explain = |fault: Fault| match helm::action_near(&text, understood, fault.at - offset) {
             Some(at) => helm::fault(offset + at),
             None => fault,
         };
-        let (event, span) = next.map_err(|error| explain(syntax_fault(&error, offset)))?;
+        let (event, span) = next.map_err(|error| explain(syntax_fault(&error, &text, offset)))?;
         let written = span.byte_range().unwrap_or_default();
         dialect.check(&event, &span).map_err(|fault| Fault { at: offset + fault.at, ..fault })?;
         record(&mut builder, &event, offset + written.start..offset + written.end).map_err(explain)?;
         match event {
-            Event::DocumentEnd { .. } => break,
+            Event::DocumentEnd { .. } => {
+                let is_marked = text.get(written).is_some_and(|marker| marker.starts_with("..."));
+                return leftover(parser.next_event(), is_marked, offset).map_or(Ok(builder.finish()), Err);
+            }
             Event::Scalar { .. } => understood = written.end,
             _ => {}
         }
     }
     Ok(builder.finish())
+}
+
+/// kubectl drops whatever follows a document's end without a word. Unless `...` marks that end, it is a mistake.
+fn leftover(next: Option<ParseResult>, is_marked: bool, offset: usize) -> Option<Fault> {
+    let (marker, remedy) = match next? {
+        Ok((Event::StreamEnd { .. }, _)) => return None,
+        Ok((Event::DocumentStart { explicit: true, .. }, span)) => {
+            (span.start, "save the file with LF or CRLF line ends")
+        }
+        _ if is_marked => return None,
+        other => {
+            (other.map_or_else(|error| *error.marker(), |(_, span)| span.start), "check the indentation, or add ---")
+        }
+    };
+    let at = offset + marker.byte_offset().unwrap_or_default();
+    Some(Fault::new(at, format!("kubectl would ignore the text from here on; {remedy}")))
 }
 
 fn record(builder: &mut Builder, event: &Event, written: Range<usize>) -> Result<(), Fault> {
@@ -83,16 +103,26 @@ fn tagged(builder: &mut Builder, text: &str, tag: &Tag, anchor: usize, written: 
     builder.scalar(scalar, anchor, written)
 }
 
-fn syntax_fault(error: &ScanError, offset: usize) -> Fault {
-    let at = offset + error.marker().byte_offset().unwrap_or_default();
+fn syntax_fault(error: &ScanError, text: &str, offset: usize) -> Fault {
+    let (before, after) = text.split_at(text.floor_char_boundary(error.marker().byte_offset().unwrap_or_default()));
+    let at = offset + before.len();
+    // A parser often notices a mistake only on the next line.
+    let mut nearby = before.rsplit('\n').take(2).chain(after.lines().take(1));
     match error.kind() {
         ErrorKind::RecursionLimitExceeded => builder::too_deep(at),
+        _ if after.starts_with("```") => Fault::new(at, "invalid YAML: a Markdown code fence; remove it"),
+        _ if text.trim_start().starts_with("//") => {
+            Fault::new(offset, "neither YAML nor JSON has // comments; remove it")
+        }
         // The parser would quote the character, which may be a Secret's.
         ErrorKind::UnexpectedCharacter { .. } => {
             Fault::new(at, "invalid YAML: a character that cannot stand here; put the value in double quotes")
         }
         ErrorKind::UnknownAnchor => {
             Fault::new(at, "an alias has no anchor above it in this document; quote it if it is text")
+        }
+        kind if nearby.any(|line| line.contains('\u{A0}')) => {
+            Fault::new(at, format!("invalid YAML: {kind}; replace the no-break space (U+00A0) nearby with a space"))
         }
         kind => Fault::new(at, format!("invalid YAML: {kind}")),
     }
