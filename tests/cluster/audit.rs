@@ -1,6 +1,6 @@
 //! `usher audit`
 
-use super::watches::{grant, thing, things, unique};
+use super::things::{grant, thing, things, unique};
 use crate::support::{Cluster, Ran, wait_until};
 use serde_json::{Value, json};
 

@@ -1,8 +1,10 @@
 //! Two usher processes behind a real API server.
 
+mod attaching;
 mod audit;
 mod fleet;
 mod races;
 mod reservations;
 mod rules;
+mod things;
 mod watches;

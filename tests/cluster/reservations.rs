@@ -1,6 +1,6 @@
 //! A key is reserved no longer than it has to be.
 
-use super::fleet::{self, Fleet, GROUP, UNIQUE_KEYS, metric};
+use super::fleet::{self, Fleet, GROUP, UNIQUE_KEYS};
 use crate::support::{Server, size, wait_until};
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -135,18 +135,4 @@ fn lost_ledgers_refuse_claims_for_one_lifetime() {
     });
     fleet.create(0, "late", &["free"]).succeeds();
     fleet.comes_to_rest();
-}
-
-#[test]
-fn a_duplicate_that_gets_past_the_webhook_is_counted() {
-    let Some(cluster) = fleet::cluster() else { return };
-    let fleet = Fleet::start(cluster, "past", UNIQUE_KEYS, &[]);
-    fleet.create(0, "holder", &["key"]).succeeds();
-    // No webhook selects this label.
-    fleet.create(2, "unreviewed", &["key"]).succeeds();
-    let replica = &fleet.replicas[0];
-    replica.wait_until("it is logged", || replica.log().contains("past/unreviewed"));
-    assert!(metric(replica, r#"usher_duplicates_stored_total{policy="keys"}"#) >= Some(1.0));
-    // The conflict is old now, so it does not stand in the way of edits.
-    fleet.update("holder", &["key", "more"]).succeeds();
 }

@@ -1,35 +1,10 @@
 //! The index follows the cluster, and says so when it cannot.
 
 use super::fleet::{self, Fleet, GROUP, UNIQUE_KEYS, metric, race};
+use super::things::{grant, thing, things, unique};
 use crate::support::{Cluster, Proxy, Server, review, wait_until};
 use reqwest::Method;
 use serde_json::{Value, json};
-
-/// A policy that keeps `spec.key` unique among the Things of a group.
-pub fn unique(id: &str, group: &str) -> String {
-    let settings = json!({"kinds": [{"apiVersion": format!("{group}/v1"), "kind": "Thing"}], "paths": ["$.spec.key"]});
-    format!("{id}:\n  module: builtin:unique-fields\n  settings: {settings}\n")
-}
-
-pub fn thing(group: &str, namespace: &str, name: &str, key: &str) -> Value {
-    let metadata = json!({"name": name, "namespace": namespace});
-    json!({"apiVersion": format!("{group}/v1"), "kind": "Thing", "metadata": metadata, "spec": {"key": key}})
-}
-
-pub fn things(group: &str, namespace: &str) -> String {
-    format!("/apis/{group}/v1/namespaces/{namespace}/things")
-}
-
-/// Lets a user do some things to every kind of these groups.
-pub fn grant(cluster: &Cluster, user: &str, groups: &[&str], verbs: &[&str]) {
-    let (name, root) =
-        (format!("{user}-{}-{}", groups.join("-"), verbs.join("-")), "/apis/rbac.authorization.k8s.io/v1");
-    let rules = json!([{"apiGroups": groups, "resources": ["*"], "verbs": verbs}]);
-    cluster.create(&format!("{root}/clusterroles"), &json!({"metadata": {"name": name}, "rules": rules}));
-    let (role, subjects) = (json!({"kind": "ClusterRole", "name": name}), json!([{"kind": "User", "name": user}]));
-    let binding = json!({"metadata": {"name": name}, "roleRef": role, "subjects": subjects});
-    cluster.create(&format!("{root}/clusterrolebindings"), &binding);
-}
 
 /// In plain HTTP, with no webhook in front.
 fn serve(cluster: &Cluster, namespace: &str, policies: &str, kubeconfig: &std::path::Path) -> Server {
@@ -178,4 +153,19 @@ fn claims_are_denied_while_the_ledgers_cannot_be_made() {
     assert!(message.contains("cannot reserve") && message.contains(r#"\"homeless\" not found"#), "{message}");
     cluster.create_namespace("homeless");
     assert_eq!(ask()["allowed"], true);
+}
+
+#[test]
+fn a_duplicate_that_gets_past_the_webhook_is_counted() {
+    let Some(cluster) = Cluster::shared() else { return };
+    let (group, namespace) = ("past.usher.test", "past");
+    cluster.create_namespace(namespace);
+    cluster.install_kind(group, "Thing");
+    let server = serve(cluster, namespace, &unique("keys", group), &cluster.kubeconfig);
+    for (name, key) in [("holder", "key"), ("innocent", "other"), ("unreviewed", "key")] {
+        cluster.create(&things(group, namespace), &thing(group, namespace, name, key));
+    }
+    server.wait_until("it is logged", || server.log().contains("a duplicate was stored"));
+    assert!(!server.log().contains("past/innocent"));
+    assert!(metric(&server, r#"usher_duplicates_stored_total{policy="keys"}"#) >= Some(1.0));
 }

@@ -27,6 +27,8 @@ impl LogArgs {
         // Libraries log bodies and headers at their finer levels, and a module's look-ups show its keys.
         let filter = Targets::new()
             .with_default(self.log_level.min(Level::WARN))
+            // It would log each retry of a failure that usher reports once.
+            .with_target("kube_client::client::builder", tracing::level_filters::LevelFilter::OFF)
             .with_target("usher", self.log_level)
             .with_target("usher::module", self.log_level.min(Level::DEBUG));
         let layer = fmt::layer().with_writer(stderr).with_target(false);

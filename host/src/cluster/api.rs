@@ -17,7 +17,11 @@ use serde::de::DeserializeOwned;
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
+use tokio::sync::Semaphore;
 use tokio::time::timeout;
+
+/// Each needs a connection, and a flood of denied reviews must not become a flood of those.
+const MAX_GETS_AT_ONCE: usize = 32;
 
 /// For a request about one object, which a review may be waiting for.
 const SHORT: Duration = Duration::from_secs(5);
@@ -85,18 +89,22 @@ impl From<ApiError> for Fault {
 #[derive(Clone)]
 pub struct Api {
     client: kube::Client,
+    gets: Arc<Semaphore>,
     pub(super) discovered: Arc<Mutex<HashMap<Kind, Served>>>,
 }
 
 impl Api {
     /// Uses the kubeconfig, or else the Pod's service account.
     pub async fn connect() -> anyhow::Result<Self> {
-        let mut config = kube::Config::infer().await.context("cannot find a cluster; set KUBECONFIG")?;
+        Self::new(kube::Config::infer().await.context("cannot find a cluster; set KUBECONFIG")?)
+    }
+
+    pub fn new(mut config: kube::Config) -> anyhow::Result<Self> {
         // A hidden retry would spend a review's time, and could repeat a write.
         config.default_retry = false;
         config.connect_timeout = Some(SHORT);
         let client = kube::Client::try_from(config).context("cannot use the kubeconfig")?;
-        Ok(Self { client, discovered: Arc::default() })
+        Ok(Self { client, gets: Arc::new(Semaphore::new(MAX_GETS_AT_ONCE)), discovered: Arc::default() })
     }
 
     /// For typed requests.
@@ -111,6 +119,7 @@ impl Api {
         if name.name.is_empty() || leads_away(&name.name) || leads_away(&name.namespace) {
             return Ok(None);
         }
+        let _turn = self.gets.acquire().await;
         let mut known = self.discovered.lock().get(kind).cloned();
         loop {
             let (served, fresh) = match known.take() {
@@ -118,8 +127,10 @@ impl Api {
                 None if let Some(served) = self.discover(kind).await? => (served, true),
                 None => return Ok(None),
             };
-            if served.namespaced == name.namespace.is_empty() {
-                return Ok(None);
+            match (served.namespaced == name.namespace.is_empty(), fresh) {
+                (true, true) => return Ok(None),
+                (true, false) => continue,
+                (false, _) => {}
             }
             let path = format!("{}/{}", served.path(Some(&name.namespace)), escape(&name.name));
             return match self.fetch(&path).await {

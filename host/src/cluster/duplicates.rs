@@ -48,6 +48,10 @@ impl Cluster {
         if !outcome.denies() || holders.is_empty() {
             return Ok(false);
         }
+        // The watches of two kinds keep no order, so the two may never have existed together.
+        if !self.api.get(&object.kind, &object.name).await.is_ok_and(|stored| stored.is_some()) {
+            return Ok(false);
+        }
         let confirmed = self.claims.confirm(policy, &request, holders, &Blocking).await?;
         // Mode and exceptions have their say.
         let mut review = Review::new(request);

@@ -151,13 +151,20 @@ impl Watcher {
 
     /// One request, until the API server ends it.
     async fn read(&mut self, mut chunks: Chunks, kind: &Kind, version: &mut u64) -> Result<(), ApiError> {
-        let mut buffer = BytesMut::new();
+        let (mut buffer, opened, first_version) = (BytesMut::new(), Instant::now(), *version);
         loop {
             let chunk = match self.trouble {
                 Some(_) => timeout(PROBATION, chunks.next()).await.unwrap_or(Ok(Some(Default::default()))),
                 None => chunks.next().await,
             };
-            let Some(chunk) = chunk? else { return Ok(()) };
+            let Some(chunk) = chunk? else {
+                let worked = *version > first_version || opened.elapsed() > PROBATION;
+                return if worked {
+                    Ok(())
+                } else {
+                    Err(ApiError::Unreachable("it ends each watch at once".to_owned()))
+                };
+            };
             let whole_lines = memchr::memrchr(b'\n', &chunk).map(|at| buffer.len() + at + 1);
             buffer.extend_from_slice(&chunk);
             if let Some(length) = whole_lines {

@@ -5,6 +5,8 @@
 
 mod corrections;
 mod shelf;
+#[cfg(test)]
+mod tests;
 mod view;
 
 pub use corrections::Corrections;

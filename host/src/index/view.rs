@@ -57,6 +57,8 @@ pub struct View {
     corrections: Option<Arc<Corrections>>,
     subject: HolderId,
     seen: BTreeSet<HolderId>,
+    /// It showed holders that are not in `seen`.
+    showed_more: bool,
 }
 
 impl View {
@@ -72,11 +74,11 @@ impl View {
     pub fn lookup(&mut self, query: &Query) -> Found {
         // A count rests on holders too, so one is fetched even if none is asked for.
         let mut found = self.find(&query.key, query.limit.max(1), query.other_namespaces_only);
-        for holder in &found.holders {
-            if self.seen.len() == MAX_SEEN {
-                break;
-            }
-            self.seen.insert(holder.id.clone());
+        // Confirming a few of very many would cost calls and settle nothing.
+        if self.seen.len() + found.holders.len() > MAX_SEEN {
+            self.showed_more = true;
+        } else {
+            self.seen.extend(found.holders.iter().map(|holder| holder.id.clone()));
         }
         found.holders.truncate(query.limit as usize);
         found
@@ -87,7 +89,7 @@ impl View {
     }
 
     pub fn may_have_shown(&self, holder: &HolderId) -> bool {
-        self.seen.len() == MAX_SEEN || self.seen.contains(holder)
+        self.showed_more || self.seen.contains(holder)
     }
 
     /// The holders on which the module's answer may rest.
