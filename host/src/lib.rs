@@ -10,6 +10,7 @@ pub mod cluster;
 pub mod config;
 pub mod engine;
 pub mod index;
+pub mod kubewarden;
 pub mod manifest;
 pub mod object;
 pub mod offline;

@@ -1,5 +1,6 @@
 //! The AdmissionReview wire format, for `serve` and `review`.
 
+pub mod kubewarden;
 mod request;
 mod response;
 

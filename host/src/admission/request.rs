@@ -1,6 +1,6 @@
 //! Reads a review in one pass. The objects stay text, and are slices of the body.
 
-use crate::engine::{Operation, Request, Resource};
+use crate::engine::{Envelope, Operation, Request, Resource};
 use crate::object::{Json, Kind, Name};
 use bytes::Bytes;
 use serde::Deserialize;
@@ -16,11 +16,14 @@ pub enum Malformed {
     Shape(String),
 }
 
-#[derive(Deserialize)]
-#[serde(expecting = "a JSON object")]
-struct Review<'a> {
-    #[serde(borrow)]
-    request: Written<'a>,
+impl From<serde_json::Error> for Malformed {
+    fn from(error: serde_json::Error) -> Self {
+        if error.is_data() { Self::Shape(error.to_string()) } else { Self::Syntax(error.to_string()) }
+    }
+}
+
+pub(super) fn text(body: Bytes) -> Result<Json, Malformed> {
+    Json::try_from(body).map_err(|error| Malformed::Syntax(error.to_string()))
 }
 
 #[derive(Deserialize)]
@@ -43,20 +46,18 @@ struct Written<'a> {
 
 #[derive(Deserialize)]
 #[serde(expecting = "a group, version and kind")]
-struct WrittenKind<'a> {
+pub(super) struct WrittenKind<'a> {
     #[serde(borrow, default)]
-    group: Cow<'a, str>,
+    pub group: Cow<'a, str>,
     #[serde(borrow)]
-    version: Cow<'a, str>,
+    pub version: Cow<'a, str>,
     #[serde(borrow)]
-    kind: Cow<'a, str>,
+    pub kind: Cow<'a, str>,
 }
 
 pub fn parse(body: Bytes) -> Result<Request, Malformed> {
-    let body = Json::try_from(body).map_err(|error| Malformed::Syntax(error.to_string()))?;
-    let Review { request } = serde_json::from_str(&body).map_err(|error| {
-        if error.is_data() { Malformed::Shape(error.to_string()) } else { Malformed::Syntax(error.to_string()) }
-    })?;
+    let body = text(body)?;
+    let Envelope::<Written> { request } = serde_json::from_str(&body)?;
     let (needs_object, needs_old) = match request.operation {
         Operation::Create | Operation::Connect => (true, false),
         Operation::Update => (true, true),
@@ -97,6 +98,7 @@ pub fn parse(body: Bytes) -> Result<Request, Malformed> {
         object: request.object.map(slice),
         old_object: request.old_object.map(slice),
         envelope: Some(body.clone()),
+        verbatim: None,
     })
 }
 

@@ -19,7 +19,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Exit> {
     logging::modules_only(tracing::Level::WARN);
-    let engine = args.policies.engine()?;
+    let engine = args.policies.engine("default")?;
     let report = async_runtime()?.block_on(async {
         let api = Api::connect().await?;
         audit(&api, &engine, args.namespace.as_deref()).await

@@ -61,7 +61,7 @@ impl InputArgs {
             stdin_uses.filter(|path| path.as_os_str() == "-").count() <= 1,
             "standard input (-) can be read only once"
         );
-        let engine = self.policies.engine()?;
+        let engine = self.policies.engine(&self.stored.namespace)?;
 
         // indicatif draws on a terminal only.
         let progress = ProgressBar::no_length().with_finish(ProgressFinish::AndClear);

@@ -3,7 +3,7 @@
 use super::sources::SourceArgs;
 use super::{Exit, output};
 use crate::config::{Loader, Origin, spelling};
-use crate::engine::Limits;
+use crate::kubewarden::Grants;
 use crate::registry::{Remote, Tags};
 use crate::report::inspection::{self, Inspection};
 use crate::runtime::{ConfigureError, Setup, builtin_names};
@@ -67,8 +67,9 @@ fn inspect(loader: &Loader, module: &str, settings: Option<Map<String, Value>>) 
     let description = program.describe().with_context(|| format!("{module} cannot describe itself"))?;
     let given = settings.is_some();
     let settings = Value::Object(settings.unwrap_or_default()).to_string();
+    let grants = Grants { as_metadata_asks: true, ..Grants::default() };
     let registration =
-        match program.configure(&Setup { policy: module.as_str().into(), settings, limits: Limits::default() }) {
+        match program.configure(&Setup { policy: module.as_str().into(), settings, grants, ..Setup::default() }) {
             Ok(configured) => Some(configured.registration().clone()),
             Err(ConfigureError::Refused(_)) if !given => None,
             Err(ConfigureError::Refused(refusal)) => {

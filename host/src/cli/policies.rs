@@ -11,8 +11,8 @@ use std::sync::Arc;
 
 #[derive(clap::Args)]
 pub struct PolicyArgs {
-    /// The policies to run [default: every built-in that needs no settings]
-    #[arg(short, long, env = "USHER_POLICIES", value_name = "FILE")]
+    /// The policies to run: a file or a folder [default: every built-in that needs no settings]
+    #[arg(short, long, env = "USHER_POLICIES", value_name = "PATH")]
     pub policies: Option<PathBuf>,
     #[command(flatten)]
     pub sources: SourceArgs,
@@ -20,15 +20,19 @@ pub struct PolicyArgs {
 
 impl PolicyArgs {
     pub fn load(&self, loader: &Loader) -> Result<Vec<Arc<Policy>>> {
+        self.load_in(loader, "default")
+    }
+
+    fn load_in(&self, loader: &Loader, namespace: &str) -> Result<Vec<Arc<Policy>>> {
         match &self.policies {
-            Some(path) => Ok(loader.policies(&config::read(path)?)?),
+            Some(path) => Ok(loader.policies(&config::read_in(path, namespace)?)?),
             None => loader.default_policies(),
         }
     }
 
     /// For a command that runs once. Expired exceptions are reported, as they are due for removal.
-    pub fn engine(&self) -> Result<Engine> {
-        let policies = self.load(&self.sources.loader(Tags::Reuse)?)?;
+    pub fn engine(&self, namespace: &str) -> Result<Engine> {
+        let policies = self.load_in(&self.sources.loader(Tags::Reuse)?, namespace)?;
         for policy in &policies {
             for (day, exception) in policy.exceptions.iter().filter_map(|it| Some((it.expired()?, it))) {
                 complain(

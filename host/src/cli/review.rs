@@ -21,7 +21,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Exit> {
     logging::modules_only(tracing::Level::WARN);
-    let engine = args.policies.engine()?;
+    let engine = args.policies.engine(&args.stored.namespace)?;
     args.stored.load_into(&engine)?;
     let source = manifest::read_source(&args.file)?;
     let documents = manifest::documents(&source).into_iter().collect::<Result<Vec<_>, _>>()?;

@@ -1,11 +1,14 @@
 //! One policy's keys.
 
+use super::Trust;
 use super::quantity::Quantity;
-use crate::engine::{Exception, Filter, Limits, Mode, Rule, Selector};
+use crate::engine::{Condition, Exception, Filter, Limits, Mode, Registration, Rule, Selector};
+use crate::kubewarden::{Capability, Expression, Grants};
 use crate::object::Kind;
 use crate::registry::Digest;
 use serde::Deserialize;
 use serde_json::Value;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 /// The API server waits no longer than this for a webhook.
@@ -20,6 +23,8 @@ const OPERATIONS: [&str; 5] = ["CREATE", "UPDATE", "DELETE", "CONNECT", "*"];
     expecting = "a policy, such as {module: builtin:naming-convention}"
 )]
 pub struct Entry {
+    /// Empty for a group.
+    #[serde(default)]
     pub module: String,
     pub digest: Option<Digest>,
     /// Each in PEM, or the path of such a file.
@@ -30,13 +35,47 @@ pub struct Entry {
     pub policy_mode: Mode,
     pub allowed_to_mutate: Option<bool>,
     pub context_aware_resources: Option<Vec<Kind>>,
+    pub host_capabilities: Option<Vec<Capability>>,
     pub message: Option<String>,
     pub timeout_eval_seconds: Option<f64>,
     pub memory_limit: Option<Quantity>,
     pub rules: Option<Vec<Rule>>,
     pub namespace_selector: Option<Selector>,
     pub object_selector: Option<Selector>,
+    pub match_conditions: Option<Vec<Condition>>,
     pub exceptions: Option<Vec<Exception>>,
+    /// A group's members, and the expression that joins them.
+    pub policies: Option<BTreeMap<String, Member>>,
+    pub expression: Option<String>,
+    /// Kubewarden's controller writes this. Nothing reads it.
+    pub namespaced_name: Option<Value>,
+}
+
+/// One module of a group.
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "camelCase", expecting = "a member, with a module")]
+pub struct Member {
+    pub module: String,
+    #[serde(default)]
+    pub settings: Value,
+    pub context_aware_resources: Option<Vec<Kind>>,
+    pub host_capabilities: Option<Vec<Capability>>,
+    pub timeout_eval_seconds: Option<f64>,
+}
+
+impl Member {
+    /// The member as a policy of its own.
+    pub fn entry(&self, group: &Entry) -> Entry {
+        Entry {
+            module: self.module.clone(),
+            settings: self.settings.clone(),
+            context_aware_resources: self.context_aware_resources.clone(),
+            host_capabilities: self.host_capabilities.clone(),
+            timeout_eval_seconds: self.timeout_eval_seconds.or(group.timeout_eval_seconds),
+            memory_limit: group.memory_limit,
+            ..Entry::default()
+        }
+    }
 }
 
 impl Entry {
@@ -48,9 +87,19 @@ impl Entry {
         }
     }
 
-    pub fn filter(&self) -> Filter {
+    pub fn grants(&self, trust: Trust) -> Grants {
+        Grants {
+            as_metadata_asks: trust == Trust::Full,
+            mutate: self.allowed_to_mutate.unwrap_or_default(),
+            capabilities: self.host_capabilities.clone().unwrap_or_default(),
+            kinds: self.context_aware_resources.clone().unwrap_or_default(),
+        }
+    }
+
+    pub fn filter(&self, registration: &Registration) -> Filter {
         Filter {
-            rules: self.rules.clone(),
+            rules: self.rules.clone().or_else(|| registration.kubewarden_rules.clone()),
+            conditions: self.match_conditions.clone().unwrap_or_default(),
             namespace_selector: self.namespace_selector.clone().unwrap_or_default(),
             object_selector: self.object_selector.clone().unwrap_or_default(),
         }
@@ -59,6 +108,9 @@ impl Entry {
     /// The first field that parses but makes no sense, and why. Most would silently match nothing.
     pub fn fault(&self) -> Option<(String, String)> {
         let at = |field: &str, message: &str| Some((field.to_owned(), message.to_owned()));
+        if let Some(fault) = self.group_fault() {
+            return Some(fault);
+        }
         if !matches!(self.settings, Value::Null | Value::Object(_)) {
             return at("settings", "settings must be a map");
         }
@@ -85,6 +137,40 @@ impl Entry {
             exceptions.find_map(|(n, it)| at(&format!("exceptions[{n}]"), exception_fault(it)?))
         };
         selector_fault.or_else(rule_fault).or_else(exception_fault)
+    }
+
+    /// An entry is one module or a group, never a mixture.
+    fn group_fault(&self) -> Option<(String, String)> {
+        let at = |field: &str, message: &str| Some((field.to_owned(), message.to_owned()));
+        let Some(members) = &self.policies else {
+            return match self.expression {
+                Some(_) => at("expression", "only a group has one; list its members under `policies`"),
+                None if self.module.is_empty() => at("module", "missing key `module`"),
+                None => None,
+            };
+        };
+        let own_keys = [
+            ("module", !self.module.is_empty()),
+            ("settings", !self.settings.is_null()),
+            ("contextAwareResources", self.context_aware_resources.is_some()),
+            ("hostCapabilities", self.host_capabilities.as_ref().is_some_and(|list| !list.is_empty())),
+        ];
+        if let Some((key, _)) = own_keys.into_iter().find(|(_, given)| *given) {
+            return at(key, "a group has none of its own; give it to a member");
+        }
+        if self.allowed_to_mutate == Some(true) {
+            return at("allowedToMutate", "a group cannot mutate");
+        }
+        let (Some(expression), Some(_)) = (&self.expression, &self.message) else {
+            return at("policies", "a group needs an expression and a message");
+        };
+        let names: Vec<&str> = members.keys().map(String::as_str).collect();
+        if let Err(message) = Expression::parse(expression, &names) {
+            return at("expression", &message);
+        }
+        members.iter().find_map(|(name, member)| {
+            member.entry(self).fault().map(|(field, message)| (format!("policies.{name}.{field}"), message))
+        })
     }
 }
 

@@ -1,22 +1,42 @@
-//! Reads a policies file: maps from policy id to entry, or ClusterPolicy manifests.
+//! Reads a policies file, or a folder of them: maps from policy id to entry, ClusterPolicy
+//! manifests, or Kubewarden's.
 
 use super::{Definition, Origin, cluster_policy};
-use crate::manifest::{self, Document, Problem};
+use crate::kubewarden::manifests;
+use crate::manifest::{self, Problem};
+use crate::object::{Head, Kind};
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-/// The definitions in written order, which is the order in which mutating policies run.
+/// Objects of these API groups often lie beside policies, and define none.
+const BYSTANDERS: [&str; 3] = ["", "kustomize.config.k8s.io", "rbac.authorization.k8s.io"];
+
 pub fn read(path: &Path) -> Result<Vec<Definition>, Problem> {
-    let source = manifest::read_source(path)?;
-    let mut definitions = Vec::new();
-    for document in manifest::documents(&source) {
-        definitions.extend(in_document(&document?)?);
+    read_in(path, "default")
+}
+
+/// The definitions in the order in which mutating policies run: as written, then Kubewarden's
+/// resources by id, as the API server calls them. `namespace` is for namespaced ones that name none.
+pub fn read_in(path: &Path, namespace: &str) -> Result<Vec<Definition>, Problem> {
+    let mut found = Found { namespace, written: Vec::new(), resources: Vec::new() };
+    let mut name = path.display().to_string();
+    for file in files(path)? {
+        let source = manifest::read_source(&file)?;
+        for document in manifest::documents(&source) {
+            let document = document?;
+            found.add(&document.json, &Origin::of(&document)?)?;
+        }
+        if file == path {
+            name.clone_from(&source.name);
+        }
     }
+    found.resources.sort_by(|a, b| a.id.cmp(&b.id));
+    let definitions = [found.written, found.resources].concat();
     if definitions.is_empty() {
         // Going on would pass everything unchecked.
-        return Err(Problem { file: source.name.clone(), line: None, message: "it defines no policy".to_owned() });
+        return Err(Problem { file: name, line: None, message: "it defines no policy".to_owned() });
     }
     let mut ids = HashSet::new();
     match definitions.iter().find(|definition| !ids.insert(&definition.id)) {
@@ -25,17 +45,66 @@ pub fn read(path: &Path) -> Result<Vec<Definition>, Problem> {
     }
 }
 
-fn in_document(document: &Document) -> Result<Vec<Definition>, Problem> {
-    let origin = Origin::of(document)?;
-    if let Some(definition) = cluster_policy::in_manifest(&document.json, &origin) {
-        return Ok(vec![definition?]);
+/// A folder's files in order of path. A mounted ConfigMap holds each again in a hidden folder.
+fn files(path: &Path) -> Result<Vec<PathBuf>, Problem> {
+    if !path.is_dir() {
+        return Ok(vec![path.to_owned()]);
     }
-    let InOrder(members) = origin.parse(&document.json, "")?;
-    let define = |(id, json): (String, &RawValue)| {
-        let origin = origin.member(&id);
-        Ok(Definition { entry: origin.parse(json.get(), &format!("policy {id}"))?, id, origin })
+    let mut walk = ignore::WalkBuilder::new(path);
+    walk.standard_filters(false).hidden(true).follow_links(true).sort_by_file_path(Ord::cmp);
+    let paths = walk.build().map(|entry| entry.map(ignore::DirEntry::into_path)).collect::<Result<Vec<_>, _>>();
+    let paths =
+        paths.map_err(|error| Problem { file: path.display().to_string(), line: None, message: error.to_string() })?;
+    let counts = |path: &PathBuf| {
+        path.is_file()
+            && manifest::has_manifest_extension(path)
+            && path.file_stem().is_some_and(|it| it != "kustomization")
     };
-    members.into_iter().map(define).collect()
+    Ok(paths.into_iter().filter(counts).collect())
+}
+
+struct Found<'a> {
+    namespace: &'a str,
+    written: Vec<Definition>,
+    resources: Vec<Definition>,
+}
+
+impl Found<'_> {
+    fn add(&mut self, json: &str, origin: &Origin) -> Result<(), Problem> {
+        #[derive(serde::Deserialize)]
+        struct List<'a> {
+            #[serde(borrow)]
+            items: Vec<&'a RawValue>,
+        }
+        if let Some(definition) = cluster_policy::in_manifest(json, origin) {
+            self.written.push(definition?);
+            return Ok(());
+        }
+        let head: Head = serde_json::from_str(json).unwrap_or_default();
+        let Some(kind) = head.api_version.as_ref().zip(head.kind.as_ref()).map(|(a, b)| Kind::new(a, b)) else {
+            return self.add_entries(json, origin);
+        };
+        if kind.kind.ends_with("List") {
+            let List { items } = origin.parse(json, "")?;
+            let origin = origin.member("items");
+            return items.iter().enumerate().try_for_each(|(n, item)| self.add(item.get(), &origin.member(n)));
+        }
+        if kind.group() == manifests::GROUP {
+            self.resources.extend(manifests::definition(&head, json, origin, self.namespace)?);
+        } else if !BYSTANDERS.contains(&kind.group()) || kind.kind.contains("Policy") {
+            return Err(origin.problem("kind", format!("{kind} is not a policy that usher can run")));
+        }
+        Ok(())
+    }
+
+    fn add_entries(&mut self, json: &str, origin: &Origin) -> Result<(), Problem> {
+        let InOrder(members) = origin.parse(json, "")?;
+        for (id, json) in members {
+            let origin = origin.member(&id);
+            self.written.push(Definition { entry: origin.parse(json.get(), &format!("policy {id}"))?, id, origin });
+        }
+        Ok(())
+    }
 }
 
 struct InOrder<'a>(Vec<(String, &'a RawValue)>);

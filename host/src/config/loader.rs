@@ -2,7 +2,7 @@
 
 use super::modules::{BUILTIN, Modules};
 use super::{Definition, Origin, spelling};
-use crate::engine::{Limits, Policy, Registration};
+use crate::engine::{Policy, Registration};
 use crate::manifest::Problem;
 use crate::registry::Fetcher;
 use crate::runtime::{ConfigureError, Program, Setup, builtin_names};
@@ -27,7 +27,7 @@ impl Loader {
     /// Every built-in that needs no settings, under its own name.
     pub fn default_policies(&self) -> Result<Vec<Arc<Policy>>> {
         let load = |name: &str| {
-            let setup = Setup { policy: name.into(), settings: "{}".to_owned(), limits: Limits::default() };
+            let setup = Setup { policy: name.into(), settings: "{}".to_owned(), ..Setup::default() };
             match self.program(&format!("{BUILTIN}{name}"), &Origin::default())?.configure(&setup) {
                 Ok(module) => Ok(Some(Arc::new(Policy::new(name, module)))),
                 Err(ConfigureError::Refused(_)) => Ok(None),
@@ -70,7 +70,7 @@ impl Loader {
             let program = self.modules.demands(entry, origin).and_then(|it| self.modules.load(module, at, &it));
             program.map_err(|error| at.problem("module", format!("policy {id}: {error:#}")))
         };
-        load(&entry.module, origin)
+        if entry.policies.is_some() { crate::kubewarden::group(definition, load) } else { load(&entry.module, origin) }
     }
 }
 
@@ -92,7 +92,7 @@ impl Trust {
 pub fn configure(definition: &Definition, program: &dyn Program, trust: Trust) -> Result<Arc<Policy>, Problem> {
     let Definition { id, entry, origin } = definition;
     let settings = if entry.settings.is_null() { "{}".to_owned() } else { entry.settings.to_string() };
-    let setup = Setup { policy: id.as_str().into(), settings, limits: entry.limits() };
+    let setup = Setup { policy: id.as_str().into(), settings, limits: entry.limits(), grants: entry.grants(trust) };
     let module = program.configure(&setup).map_err(|error| match error {
         ConfigureError::Refused(refusal) => {
             let dot = if refusal.field.is_empty() || refusal.field.starts_with('[') { "" } else { "." };
@@ -107,7 +107,7 @@ pub fn configure(definition: &Definition, program: &dyn Program, trust: Trust) -
     Ok(Arc::new(Policy {
         mode: entry.policy_mode,
         limits: setup.limits,
-        filter: entry.filter(),
+        filter: entry.filter(module.registration()),
         exceptions: entry.exceptions.clone().unwrap_or_default(),
         message: entry.message.clone(),
         ..Policy::new(id, module)
@@ -116,6 +116,10 @@ pub fn configure(definition: &Definition, program: &dyn Program, trust: Trust) -
 
 /// The lines that the entry lacks.
 fn missing_grants(Definition { entry, .. }: &Definition, needs: &Registration, trust: Trust) -> Option<String> {
+    if needs.kubewarden_rules.is_some() {
+        // Such a module is held to its grants call by call.
+        return None;
+    }
     let trusted = trust == Trust::Full;
     let mut lines = String::new();
     if needs.patches && !entry.allowed_to_mutate.unwrap_or(trusted) {

@@ -12,8 +12,8 @@ mod origin;
 mod quantity;
 pub mod spelling;
 
-pub use entry::Entry;
-pub use file::read;
+pub use entry::{Entry, Member};
+pub use file::{read, read_in};
 pub use loader::{Loader, Trust, configure};
 pub use modules::Modules;
 pub use origin::Origin;

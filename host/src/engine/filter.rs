@@ -1,6 +1,6 @@
 //! How a policy's config narrows what its module matches, with a webhook's semantics.
 
-use super::{Failure, Request, Selector};
+use super::{Condition, Failure, Request, Selector, condition};
 use crate::object::{self, Labels};
 use parking_lot::RwLock;
 use serde::{Deserialize, Serialize};
@@ -18,6 +18,7 @@ pub struct Filter {
     pub rules: Option<Vec<Rule>>,
     pub namespace_selector: Selector,
     pub object_selector: Selector,
+    pub conditions: Vec<Condition>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -65,10 +66,11 @@ impl Rule {
 
 impl Filter {
     pub fn admits(&self, request: &Request, namespaces: &Namespaces) -> Result<bool, Failure> {
-        // Namespaces come last: their labels may be unknown, which matters only if all else matches.
+        // Namespaces come late: their labels may be unknown, which matters only if the rest matches.
         Ok(self.rules.as_ref().is_none_or(|rules| rules.iter().any(|rule| rule.matches(request)))
             && self.admits_object(request)?
-            && self.admits_namespace(request, namespaces)?)
+            && self.admits_namespace(request, namespaces)?
+            && condition::all_hold(&self.conditions, request)?)
     }
 
     /// False if the selector can do with a Namespace's name alone.

@@ -3,25 +3,31 @@
 //! An [`Engine`] is a fixed list of [`Policy`]s, each a [`Module`] with its config and its index.
 //! A [`Review`] takes one [`Request`] through the policies of a [`Phase`] and gathers a [`Verdict`].
 
+mod condition;
 mod exception;
 mod filter;
 mod module;
 mod policy;
+mod reply;
 mod request;
 mod review;
 mod selector;
 mod verdict;
+mod wire;
 
+pub use condition::Condition;
 pub use exception::Exception;
 pub use filter::{Filter, Namespaces, Rule, RuleScope};
 pub use module::{
     Claim, Description, Failure, Limits, Match, Module, Outcome, Pace, Registration, Remark, SettingsError,
 };
 pub use policy::{Mode, Policy};
+pub use reply::{Cause, Reply};
 pub use request::{Operation, Request, Resource};
 pub use review::Review;
 pub use selector::{Operator, Requirement, Selector};
 pub use verdict::{Finding, Severity, Verdict};
+pub use wire::{Envelope, Wire};
 
 use crate::object::Kind;
 use std::collections::HashMap;

@@ -1,6 +1,6 @@
 //! What the engine needs from a module, of whichever kind.
 
-use super::{Operation, Request, Severity};
+use super::{Operation, Reply, Request, Rule, Severity};
 use crate::index::{Entry, View};
 use crate::object::{Json, Kind, Object};
 use std::time::Duration;
@@ -57,6 +57,9 @@ pub struct Registration {
     pub denies: bool,
     pub patches: bool,
     pub claims: bool,
+    /// Only Kubewarden's modules have these. They match every kind, so these rules from their
+    /// metadata narrow them where the config gives none.
+    pub kubewarden_rules: Option<Vec<Rule>>,
 }
 
 #[derive(Debug, Clone)]
@@ -77,6 +80,8 @@ pub struct Outcome {
     pub patch: Option<json_patch::Patch>,
     pub output: Option<Json>,
     pub claims: Vec<Claim>,
+    /// What a Kubewarden module said, from which the rest was derived.
+    pub reply: Option<Box<Reply>>,
 }
 
 impl Outcome {
@@ -110,6 +115,9 @@ pub enum Failure {
     /// The detail may quote the object, so only `usher test` and debug logs show it.
     #[error("crashed")]
     Crashed { detail: String },
+    /// The reply is for Kubewarden's endpoints alone, as it may quote the object.
+    #[error("{summary}")]
+    Errored { summary: String, reply: Box<Reply> },
     #[error("ran out of stack, most likely because the object is nested too deeply")]
     StackOverflow,
     #[error("gave an invalid answer: {0}")]

@@ -53,6 +53,8 @@ pub struct Request {
     pub old_object: Option<Json>,
     /// The AdmissionReview as it arrived, before any patch.
     pub envelope: Option<Json>,
+    /// What a Kubewarden module is to get as the request, where the caller has that at hand.
+    pub verbatim: Option<Json>,
 }
 
 impl Request {

@@ -43,17 +43,30 @@ impl Review {
     /// Adds a policy's answer to the verdict, under its mode and exceptions. Without a phase, the
     /// policy runs alone, and both its patch and its claims count.
     pub fn record(&mut self, policy: &Arc<Policy>, phase: Option<Phase>, answer: Result<Outcome, Failure>) {
-        let covering = policy.exceptions.iter().filter(|exception| exception.covers(&self.request));
-        let standing = Standing { policy, exception: covering.min_by_key(|exception| exception.expired().is_some()) };
+        let standing = self.standing(policy);
         if let Err(failure) = answer.and_then(|outcome| self.accept(&standing, phase, outcome)) {
             let message = format!("policy {} {failure}", policy.id);
             let mut finding = standing.finding(Remark { severity: Severity::Error, message, field: String::new() });
-            finding.failure = Some(if let Failure::Crashed { detail } = failure { detail } else { String::new() });
+            finding.failure = Some(match failure {
+                Failure::Crashed { detail } => detail,
+                Failure::Errored { reply, .. } => reply.message.unwrap_or_default(),
+                _ => String::new(),
+            });
             if standing.enforced() {
                 self.verdict.code.get_or_insert(500);
             }
             self.verdict.findings.push(finding);
         }
+    }
+
+    /// Whether the policy's denial or patch would count, under its mode and exceptions.
+    pub fn enforces(&self, policy: &Arc<Policy>) -> bool {
+        self.standing(policy).enforced()
+    }
+
+    fn standing<'a>(&self, policy: &'a Arc<Policy>) -> Standing<'a> {
+        let covering = policy.exceptions.iter().filter(|exception| exception.covers(&self.request));
+        Standing { policy, exception: covering.min_by_key(|exception| exception.expired().is_some()) }
     }
 
     fn accept(&mut self, standing: &Standing, phase: Option<Phase>, mut outcome: Outcome) -> Result<(), Failure> {

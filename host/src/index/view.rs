@@ -3,6 +3,7 @@
 use super::{Corrections, Index, Shelf};
 use crate::object::{Kind, Name};
 use std::collections::{BTreeSet, HashSet};
+use std::ops::ControlFlow;
 use std::sync::Arc;
 
 /// A view remembers this many of the holders that it showed, which bounds the work of confirming them.
@@ -82,6 +83,19 @@ impl View {
         }
         found.holders.truncate(query.limit as usize);
         found
+    }
+
+    /// Lends one kind's values under a key in order, from the name `from` and with the subject's,
+    /// until `visit` breaks.
+    pub fn scan<T>(
+        &self,
+        kind: &Kind,
+        key: &str,
+        from: &Name,
+        mut visit: impl FnMut(&Name, &str) -> ControlFlow<T>,
+    ) -> Option<T> {
+        let shelf = self.index.as_ref()?.shelf(kind)?.read();
+        shelf.holders(key, Some(from)).try_for_each(|(name, held)| visit(name, &held.value)).break_value()
     }
 
     pub fn first_holder(&self, key: &str, other_namespaces_only: bool) -> Option<HolderId> {

@@ -34,7 +34,7 @@ pub use objects::manifests;
 pub use place::{Place, Span};
 pub use problem::Problem;
 pub use revision::read_revision;
-pub use selection::Selection;
+pub use selection::{Selection, has_manifest_extension};
 pub use source::{Source, read_source};
 
 use crate::object::Object;

@@ -19,7 +19,7 @@ pub struct Selection {
     pub progress: Option<indicatif::ProgressBar>,
 }
 
-pub(super) fn has_manifest_extension(path: &Path) -> bool {
+pub fn has_manifest_extension(path: &Path) -> bool {
     matches!(path.extension().and_then(OsStr::to_str), Some("yaml" | "yml" | "json"))
 }
 

@@ -5,18 +5,23 @@
 mod builtin;
 mod code_cache;
 mod component;
+mod kubewarden;
+mod log;
 mod sandbox;
 mod settings;
 
 pub use builtin::builtin_names;
 pub use component::interfaces;
+pub use log::ModuleLog;
 
 use crate::cache::Cache;
 use crate::engine::{Description, Failure, Limits, Module, SettingsError};
+use crate::kubewarden::{Grants, Metadata};
 use crate::registry::Digest;
 use anyhow::{Context, Result, bail};
 use code_cache::CodeCache;
 use component::ComponentLinker;
+use parking_lot::Mutex;
 use sandbox::Sandbox;
 use std::sync::Arc;
 
@@ -28,13 +33,14 @@ pub trait Program: Send + Sync {
 }
 
 /// What a policy's config gives its module.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Setup {
     /// Labels the module's log lines.
     pub policy: Arc<str>,
     /// A JSON object.
     pub settings: String,
     pub limits: Limits,
+    pub grants: Grants,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -49,13 +55,16 @@ pub struct Runtime {
     sandbox: Arc<Sandbox>,
     components: ComponentLinker,
     code: CodeCache,
+    cache: Cache,
+    /// Made when the first Kubewarden module is, so that it costs other users nothing.
+    pooled: Mutex<Option<Arc<Sandbox>>>,
 }
 
 impl Runtime {
     pub fn new(cache: Cache) -> Result<Self> {
         let sandbox = Sandbox::new(&settings::engine_config())?;
-        let code = CodeCache::new(cache, sandbox.engine.clone());
-        Ok(Self { components: ComponentLinker::new(sandbox.clone())?, code, sandbox })
+        let code = CodeCache::new(cache.clone(), sandbox.engine.clone());
+        Ok(Self { components: ComponentLinker::new(sandbox.clone())?, code, sandbox, cache, pooled: Mutex::default() })
     }
 
     /// `None` if there is no built-in of that name.
@@ -71,10 +80,24 @@ impl Runtime {
                 .link(&self.code.get_or_compile(digest, |engine| component::compile(engine, bytes))?);
         }
         if wasmparser::Parser::is_core_wasm(bytes) {
+            if let Some(metadata) = Metadata::of(bytes)? {
+                return self.compile_kubewarden(bytes, digest, metadata);
+            }
             let compile = |engine: &_| component::compile(engine, &componentize(bytes)?);
             return self.components.link(&self.code.get_or_compile(digest, compile)?);
         }
         bail!("it is not a WebAssembly module")
+    }
+
+    fn compile_kubewarden(&self, bytes: &[u8], digest: Digest, metadata: Metadata) -> Result<Arc<dyn Program>> {
+        let convention = metadata.convention()?;
+        let sandbox = match &mut *self.pooled.lock() {
+            Some(sandbox) => sandbox.clone(),
+            none => none.insert(kubewarden::sandbox()?).clone(),
+        };
+        let code = CodeCache::new(self.cache.clone(), sandbox.engine.clone());
+        let module = code.get_or_compile(digest, |engine| Ok(wasmtime::Module::from_binary(engine, bytes)?))?;
+        Ok(crate::kubewarden::program(metadata, kubewarden::link(sandbox, &module, convention)?))
     }
 }
 

@@ -5,6 +5,7 @@
 
 mod body;
 mod deadline;
+mod kubewarden;
 mod lanes;
 pub mod listener;
 mod metrics;

@@ -2,15 +2,17 @@
 
 use super::Webhook;
 use super::deadline::Deadline;
+use super::kubewarden::Endpoint;
 use super::lanes::LARGE_REVIEW_BYTES;
 use super::webhook::Scope;
 use crate::admission::{self, Attribution, Malformed};
-use crate::engine::{Engine, Phase, Request};
+use crate::engine::{Engine, Phase, Policy, Reply, Request, Review};
 use axum::Router;
 use axum::body::Body;
 use axum::extract::{Path, State};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
+use bytes::Bytes;
 use http::header::CONTENT_TYPE;
 use http::{HeaderValue, StatusCode};
 use std::sync::Arc;
@@ -22,7 +24,9 @@ pub fn admission(webhook: Arc<Webhook>) -> Router {
     Router::new()
         .route("/mutate", post(|State(webhook): Shared, by, body| whole_phase(webhook, Phase::Mutate, by, body)))
         .route("/validate", post(|State(webhook): Shared, by, body| whole_phase(webhook, Phase::Validate, by, body)))
-        .route("/validate/{id}", post(one_policy))
+        .route("/validate/{id}", post(|webhook, id, by, call| one_policy(webhook, id, Endpoint::Validate, by, call)))
+        .route("/audit/{id}", post(|webhook, id, by, call| one_policy(webhook, id, Endpoint::Audit, by, call)))
+        .route("/validate_raw/{id}", post(|webhook, id, by, call| one_policy(webhook, id, Endpoint::Raw, by, call)))
         .fallback(async || {
             Refusal::new(StatusCode::NOT_FOUND, "no such endpoint; POST to /mutate, /validate or /validate/<id>")
         })
@@ -39,6 +43,7 @@ pub fn probes(webhook: Arc<Webhook>) -> Router {
     Router::new()
         .route("/healthz", get("ok\n"))
         .route("/readyz", get(ready))
+        .route("/readiness", get(ready))
         .route("/metrics", get(metrics))
         .with_state(webhook)
 }
@@ -51,14 +56,59 @@ async fn whole_phase(webhook: Arc<Webhook>, phase: Phase, by: Deadline, body: Bo
 async fn one_policy(
     State(webhook): Shared,
     Path(id): Path<String>,
+    endpoint: Endpoint,
     by: Deadline,
-    body: Body,
+    call: http::Request<Body>,
 ) -> Result<Response, Refusal> {
-    let request = read(&webhook, body).await?;
+    let (head, body) = call.into_parts();
+    let body = webhook.bodies.read(body).await?;
     let engine = engine(&webhook)?;
     let policy =
         engine.policy(&id).ok_or_else(|| Refusal::new(StatusCode::NOT_FOUND, format!("unknown policy: {id}")))?;
-    answer(&webhook, &engine, Scope::One(policy), request, by).await
+    let parser = match (policy.registration().kubewarden_rules.is_some(), endpoint) {
+        (false, Endpoint::Validate) => {
+            return answer(&webhook, &engine, Scope::One(policy), parse(body, admission::parse).await?, by).await;
+        }
+        (false, Endpoint::Audit) => admission::parse,
+        (false, Endpoint::Raw) => {
+            let message = format!("policy {id} takes only AdmissionReviews; POST to /validate/{id}");
+            return Err(Refusal::new(StatusCode::UNPROCESSABLE_ENTITY, message));
+        }
+        (true, Endpoint::Raw) => admission::kubewarden::parse_raw,
+        (true, _) => admission::kubewarden::parse,
+    };
+    let media_type = head.headers.get(CONTENT_TYPE).and_then(|it| it.to_str().ok()?.split(';').next());
+    if !media_type.is_some_and(|it| it.trim().to_ascii_lowercase().ends_with("json")) {
+        let message = "Expected request with `Content-Type: application/json`";
+        return Err(Refusal::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, message));
+    }
+    // Boxed, so that other requests do not carry this future's state.
+    Box::pin(answer_as_kubewarden(&webhook, &engine, policy, parse(body, parser).await?, endpoint)).await
+}
+
+async fn answer_as_kubewarden(
+    webhook: &Webhook,
+    engine: &Engine,
+    policy: &Arc<Policy>,
+    request: Request,
+    endpoint: Endpoint,
+) -> Result<Response, Refusal> {
+    let started = Instant::now();
+    // One of usher's own rules is never shown a kind that it did not ask for.
+    let unmatched = request.verbatim.is_none() && matches!(policy.selects(&request, &engine.namespaces), Ok(false));
+    let (uid, reply) = if unmatched || is_exempt(webhook, &request) {
+        (request.uid, Reply { accepted: true, ..Reply::default() })
+    } else {
+        webhook.reply(policy, request, endpoint).await
+    };
+    let allowed = reply.accepted;
+    let body = admission::kubewarden::respond(&uid, reply, endpoint == Endpoint::Raw).map_err(Refusal::internal)?;
+    webhook.metrics.count_review(allowed, started.elapsed());
+    Ok(json(StatusCode::OK, body))
+}
+
+fn is_exempt(webhook: &Webhook, request: &Request) -> bool {
+    webhook.exempt_namespace.get().is_some_and(|exempt| *exempt == *request.name.namespace)
 }
 
 fn engine(webhook: &Webhook) -> Result<Arc<Engine>, Refusal> {
@@ -68,11 +118,14 @@ fn engine(webhook: &Webhook) -> Result<Arc<Engine>, Refusal> {
 }
 
 async fn read(webhook: &Webhook, body: Body) -> Result<Request, Refusal> {
-    let body = webhook.bodies.read(body).await?;
+    parse(webhook.bodies.read(body).await?, admission::parse).await
+}
+
+async fn parse(body: Bytes, parser: fn(Bytes) -> Result<Request, Malformed>) -> Result<Request, Refusal> {
     if body.len() <= LARGE_REVIEW_BYTES {
-        return Ok(admission::parse(body)?);
+        return Ok(parser(body)?);
     }
-    Ok(tokio::task::spawn_blocking(|| admission::parse(body)).await.map_err(Refusal::internal)??)
+    Ok(tokio::task::spawn_blocking(move || parser(body)).await.map_err(Refusal::internal)??)
 }
 
 async fn answer(
@@ -83,7 +136,11 @@ async fn answer(
     Deadline(deadline): Deadline,
 ) -> Result<Response, Refusal> {
     let started = Instant::now();
-    let review = webhook.review(engine, scope, request, deadline).await;
+    let review = if is_exempt(webhook, &request) {
+        Review::new(request)
+    } else {
+        webhook.review(engine, scope, request, deadline).await
+    };
     let attribution = if matches!(scope, Scope::One(_)) { Attribution::Implied } else { Attribution::Named };
     let body = admission::respond(&review.request.uid, &review.verdict, attribution).map_err(Refusal::internal)?;
     webhook.metrics.count_review(review.verdict.allowed(), started.elapsed());

@@ -24,9 +24,11 @@ pub struct Webhook {
     /// Confirms denials and keeps claims. Without it the stored objects are fixed, so neither is needed.
     pub cluster: OnceLock<Arc<Cluster>>,
     draining: AtomicBool,
-    lanes: Lanes,
+    pub(super) lanes: Lanes,
     pub(super) bodies: Budget,
     pub metrics: Metrics,
+    /// Requests in this namespace are allowed without a review.
+    pub exempt_namespace: OnceLock<String>,
 }
 
 impl Webhook {
@@ -101,7 +103,7 @@ impl Webhook {
 }
 
 /// Who, what and which policy. Messages and fields stay out, as they may quote the object.
-fn log_denial(Review { request, verdict, .. }: &Review) {
+pub(super) fn log_denial(Review { request, verdict, .. }: &Review) {
     #[derive(serde::Deserialize)]
     struct User {
         username: String,

@@ -27,6 +27,7 @@ pub fn registration(registered: types::Registration) -> Result<Registration, Fai
         denies: registered.denies,
         patches: registered.patches,
         claims: registered.claims,
+        kubewarden_rules: None,
     };
     if registration.reads.iter().any(Kind::is_wildcard) {
         return Err(Failure::Misbehaved("it asks to read every kind".to_owned()));
@@ -89,6 +90,7 @@ pub fn outcome(verdict: types::Verdict) -> Result<Outcome, Failure> {
         patch: patch.map_err(|_| Failure::Misbehaved("its patch is not a JSON Patch".to_owned()))?,
         output: verdict.output.map(|output| json(output, "output")).transpose()?,
         claims: verdict.claims.into_iter().map(claim).collect(),
+        reply: None,
     })
 }
 

@@ -5,12 +5,9 @@ use super::wasi::Wasi;
 use crate::engine::{Failure, Limits, Pace};
 use crate::index::{Holder, Query, View};
 use crate::runtime::Setup;
+use crate::runtime::log::{ModuleLog, clipped};
 use crate::runtime::sandbox::Meter;
-use std::sync::Arc;
-
-/// A module cannot flood the log: one call gets this many lines, of this many characters.
-const MAX_LOG_LINES: u32 = 100;
-const MAX_LOG_CHARS: usize = 4096;
+use tracing::Level;
 
 /// Time in the host cannot be interrupted, so a brief call may fetch only this much.
 const BRIEF_LOOKUP_BYTES: usize = 2 << 20;
@@ -19,12 +16,11 @@ const BRIEF_LOOKUP_BYTES: usize = 2 << 20;
 const RECORD_BYTES: usize = 128;
 
 pub struct State {
-    policy: Arc<str>,
+    log: ModuleLog,
     pub meter: Meter,
     pub view: View,
     pub wasi: Wasi,
     pub last_words: Option<String>,
-    log_lines_left: u32,
     /// How much one look-up may return, and the failure past that.
     lookup_limit: (usize, Failure),
 }
@@ -32,18 +28,17 @@ pub struct State {
 impl State {
     pub fn new(setup: &Setup) -> Self {
         Self {
-            policy: setup.policy.clone(),
+            log: ModuleLog::new(setup.policy.clone()),
             meter: Meter::new(setup.limits),
             view: View::default(),
             wasi: Wasi::new(setup.limits),
             last_words: None,
-            log_lines_left: MAX_LOG_LINES,
             lookup_limit: (0, Failure::Yielded),
         }
     }
 
     pub fn begin_call(&mut self, limits: Limits, pace: Pace) {
-        self.log_lines_left = MAX_LOG_LINES;
+        self.log.begin_call();
         self.wasi.begin_call(pace);
         self.lookup_limit = match pace {
             Pace::Brief => (BRIEF_LOOKUP_BYTES, Failure::Yielded),
@@ -62,7 +57,7 @@ impl host::Host for State {
             let query = Query { key, limit, other_namespaces_only };
             let found = self.view.lookup(&query);
             // Keys come from objects, so they show only at the level that `usher test --verbose` uses.
-            tracing::trace!(target: "usher::module", policy = &*self.policy, key = query.key, found = found.total, "lookup");
+            tracing::trace!(target: "usher::module", policy = &*self.log.policy, key = query.key, found = found.total, "lookup");
             bytes += RECORD_BYTES + found.holders.iter().map(|holder| RECORD_BYTES + holder.value.len()).sum::<usize>();
             if bytes > self.lookup_limit.0 {
                 return Err(self.lookup_limit.1.clone().into());
@@ -73,15 +68,13 @@ impl host::Host for State {
     }
 
     fn log(&mut self, level: types::Level, message: String) -> wasmtime::Result<()> {
-        let Some(left) = self.log_lines_left.checked_sub(1) else { return Ok(()) };
-        self.log_lines_left = left;
-        let (policy, text) = (&*self.policy, clipped(&message));
-        match level {
-            types::Level::Debug => tracing::debug!(target: "usher::module", policy, text),
-            types::Level::Info => tracing::info!(target: "usher::module", policy, text),
-            types::Level::Warning => tracing::warn!(target: "usher::module", policy, text),
-            types::Level::Error => tracing::error!(target: "usher::module", policy, text),
-        }
+        let level = match level {
+            types::Level::Debug => Level::DEBUG,
+            types::Level::Info => Level::INFO,
+            types::Level::Warning => Level::WARN,
+            types::Level::Error => Level::ERROR,
+        };
+        self.log.write(level, &message);
         Ok(())
     }
 
@@ -89,10 +82,6 @@ impl host::Host for State {
         self.last_words = Some(clipped(&message).to_owned());
         Ok(())
     }
-}
-
-fn clipped(text: &str) -> &str {
-    &text[..text.floor_char_boundary(MAX_LOG_CHARS)]
 }
 
 fn holder(Holder { id, deleting, value }: Holder) -> types::Holder {

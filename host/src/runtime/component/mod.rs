@@ -10,7 +10,7 @@ pub use contract::interfaces;
 
 use super::sandbox::Sandbox;
 use super::{ConfigureError, Program, Setup};
-use crate::engine::{Description, Failure, Limits, Module, Outcome, Pace, Registration, Request};
+use crate::engine::{Description, Failure, Module, Outcome, Pace, Registration, Request};
 use crate::index::{Entry, View};
 use crate::object::Object;
 use anyhow::Result;
@@ -65,7 +65,7 @@ struct Linked {
 
 impl Program for Linked {
     fn describe(&self) -> Result<Description, Failure> {
-        let setup = Setup { policy: "inspect".into(), settings: String::new(), limits: Limits::default() };
+        let setup = Setup { policy: "inspect".into(), ..Setup::default() };
         let described =
             Instance::new(self, &setup, Pace::Full)?.call(Pace::Full, |rule, store| rule.call_describe(store))?;
         convert::description(described)

@@ -1,0 +1,111 @@
+//! The bodies of Kubewarden's endpoints, which ask less of a request and add nothing to a reply.
+
+use super::request::{Malformed, WrittenKind, text};
+use crate::engine::{Cause, Envelope, Operation, Reply, Request, Wire};
+use crate::object::{Json, Kind, Name, edit};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use std::collections::BTreeMap;
+
+/// An AdmissionReview. The module gets its request as it is, so only what the log needs is read.
+pub fn parse(body: Bytes) -> Result<Request, Malformed> {
+    let body = text(body)?;
+    let Envelope::<Wire> { request: wire } = serde_json::from_str(&body)?;
+    for (key, value) in [("resource", wire.resource), ("userInfo", wire.user_info)] {
+        if !value.is_some_and(|json| json.get().starts_with('{')) {
+            return Err(Malformed::Shape(format!("request.{key} must be a JSON object")));
+        }
+    }
+    let kind: WrittenKind = read(wire.kind)?;
+    let [namespace, name] = [wire.namespace, wire.name].map(|json| json.map_or(Ok(Box::default()), read));
+    let slice = |json: &RawValue| body.slice_ref(json.get());
+    let mut verbatim = Vec::with_capacity(body.len());
+    serde_json::to_writer(&mut verbatim, &wire)?;
+    Ok(Request {
+        uid: read(wire.uid)?,
+        operation: read::<Operation>(wire.operation)
+            .or_else(|_| read::<String>(wire.operation).map(|_| Operation::Create))?,
+        kind: Kind::from_parts(&kind.group, &kind.version, &kind.kind),
+        name: Name { namespace: namespace?, name: name?, serial: 0 },
+        dry_run: wire.dry_run.map_or(Ok(false), read)?,
+        user: wire.user_info.map(slice),
+        object: wire.object.map(slice),
+        old_object: wire.old_object.map(slice),
+        verbatim: Some(text(verbatim.into())?),
+        envelope: Some(body.clone()),
+        ..Request::default()
+    })
+}
+
+/// `{"request": ...}` around any JSON, which is also what a patch is made against.
+pub fn parse_raw(body: Bytes) -> Result<Request, Malformed> {
+    let body = text(body)?;
+    let Envelope::<&RawValue> { request } = serde_json::from_str(&body)?;
+    let request: Json = body.slice_ref(request.get());
+    let uid = edit::member(&request, "uid").ok().flatten().and_then(|uid| read(uid).ok()).unwrap_or_default();
+    Ok(Request {
+        uid,
+        object: Some(request.clone()),
+        verbatim: Some(request),
+        envelope: Some(body),
+        ..Request::default()
+    })
+}
+
+fn read<'a, T: Deserialize<'a>>(json: &'a RawValue) -> serde_json::Result<T> {
+    serde_json::from_str(json.get())
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Response<'a> {
+    uid: &'a str,
+    allowed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    patch_type: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    patch: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status: Option<Status>,
+    audit_annotations: Option<BTreeMap<String, String>>,
+    warnings: Option<Vec<String>>,
+}
+
+#[derive(Serialize)]
+struct Status {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    message: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    code: Option<u16>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    details: Option<Details>,
+}
+
+#[derive(Serialize)]
+struct Details {
+    causes: Vec<Cause>,
+}
+
+/// The answer to a raw request has no `apiVersion` and `kind`.
+pub fn respond(uid: &str, reply: Reply, raw: bool) -> serde_json::Result<Vec<u8>> {
+    let Reply { accepted, message, code, patch, warnings, audit_annotations, causes } = reply;
+    let patch = patch.map(|patch| serde_json::to_vec(&patch)).transpose()?;
+    let has_status = message.is_some() || code.is_some();
+    let response = Response {
+        uid,
+        allowed: accepted,
+        patch_type: patch.is_some().then_some("JSONPatch"),
+        patch: patch.map(|patch| BASE64_STANDARD.encode(patch)),
+        status: has_status.then(|| Status { message, code, details: causes.map(|causes| Details { causes }) }),
+        audit_annotations,
+        warnings,
+    };
+    let mut body = Vec::with_capacity(256);
+    body.extend(if raw { "{" } else { r#"{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","# }.as_bytes());
+    body.extend(br#""response":"#);
+    serde_json::to_writer(&mut body, &response)?;
+    body.push(b'}');
+    Ok(body)
+}

@@ -1,0 +1,148 @@
+//! One Kubewarden module with its settings.
+
+use super::host::Access;
+use super::{Host, Metadata, reply, stored};
+use crate::engine::{
+    Description, Failure, Limits, Match, Module, Operation, Outcome, Pace, Registration, Reply, Request, Rule,
+    SettingsError, Wire,
+};
+use crate::index::{Entry, View};
+use crate::object::{Kind, Object};
+use crate::runtime::{ConfigureError, Program, Setup};
+use serde::Deserialize;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+/// A module whose last review took longer than this would most likely be cut short at a brief pace.
+const SLOW: Duration = Duration::from_millis(5);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Call {
+    Validate,
+    ValidateSettings,
+}
+
+/// How a call ended, if no limit ended it.
+pub enum Ending {
+    Replied(Vec<u8>),
+    /// The module's own error, worded as Kubewarden reports it, and the last call that it was refused.
+    Errored {
+        message: String,
+        refusal: Option<String>,
+    },
+}
+
+/// Compiled code. Each call gets a fresh instance.
+pub trait Guest: Send + Sync {
+    fn call(&self, call: Call, input: Vec<u8>, host: Host) -> Result<Ending, Failure>;
+}
+
+pub fn program(metadata: Metadata, guest: Arc<dyn Guest>) -> Arc<dyn Program> {
+    Arc::new(Unconfigured { metadata, guest })
+}
+
+struct Unconfigured {
+    metadata: Metadata,
+    guest: Arc<dyn Guest>,
+}
+
+#[derive(Deserialize)]
+struct SettingsReply {
+    valid: bool,
+    message: Option<String>,
+}
+
+impl Program for Unconfigured {
+    fn describe(&self) -> Result<Description, Failure> {
+        Ok(self.metadata.description())
+    }
+
+    fn configure(&self, setup: &Setup) -> Result<Arc<dyn Module>, ConfigureError> {
+        let grants = if setup.grants.as_metadata_asks { self.metadata.wishes() } else { setup.grants.clone() };
+        let registration = registration(self.metadata.rules(), grants.reads(), grants.mutate);
+        let access = Arc::new(Access::new(setup.policy.clone(), grants));
+
+        // A short limit is meant for reviews, and must not stop the load on a busy machine.
+        let limits = Limits { time: setup.limits.time.max(Duration::from_secs(10)), ..setup.limits };
+        let host = Host::new(access.clone(), None, limits, Pace::Full);
+        let refusal = match self.guest.call(Call::ValidateSettings, setup.settings.clone().into_bytes(), host)? {
+            Ending::Errored { message, .. } => Some(message),
+            Ending::Replied(json) => {
+                let malformed = |_| Failure::Misbehaved("its reply to its settings is malformed".to_owned());
+                let SettingsReply { valid, message } = serde_json::from_slice(&json).map_err(malformed)?;
+                (!valid).then(|| message.unwrap_or_else(|| "the module refuses them".to_owned()))
+            }
+        };
+        if let Some(message) = refusal {
+            return Err(SettingsError { field: String::new(), message }.into());
+        }
+        let (guest, setup) = (self.guest.clone(), setup.clone());
+        Ok(Arc::new(Configured { guest, setup, access, registration, slow: AtomicBool::new(false) }))
+    }
+}
+
+pub(super) fn registration(rules: Vec<Rule>, reads: Vec<Kind>, patches: bool) -> Registration {
+    let everything = Match {
+        kind: Kind::new("*", "*"),
+        operations: vec![Operation::Create, Operation::Update, Operation::Delete, Operation::Connect],
+        subresource: "*".to_owned(),
+        offline_only: false,
+    };
+    let kubewarden_rules = Some(rules);
+    Registration { matches: vec![everything], reads, denies: true, patches, kubewarden_rules, ..Default::default() }
+}
+
+struct Configured {
+    guest: Arc<dyn Guest>,
+    setup: Setup,
+    access: Arc<Access>,
+    registration: Registration,
+    slow: AtomicBool,
+}
+
+impl Configured {
+    fn input(&self, request: &Request) -> serde_json::Result<Vec<u8>> {
+        let settings = &self.setup.settings;
+        let wrap = |request: &str| [r#"{"request":"#, request, r#","settings":"#, settings, "}"].concat().into_bytes();
+        match &request.verbatim {
+            Some(verbatim) => Ok(wrap(verbatim)),
+            None => Wire::with(request, |wire| Ok(wrap(&serde_json::to_string(&wire)?))),
+        }
+    }
+}
+
+impl Module for Configured {
+    fn registration(&self) -> &Registration {
+        &self.registration
+    }
+
+    fn index(&self, object: &Object) -> Result<Vec<Entry>, Failure> {
+        stored::entries(object)
+    }
+
+    fn evaluate(&self, request: &Request, view: &mut View, pace: Pace) -> Result<Outcome, Failure> {
+        if pace == Pace::Brief && self.slow.load(Relaxed) {
+            return Err(Failure::Yielded);
+        }
+        let input = self.input(request).map_err(|_| Failure::Unavailable("the request is malformed".to_owned()))?;
+        let world = (!self.registration.reads.is_empty()).then(|| stored::World::new(view.clone(), request));
+        let host = Host::new(self.access.clone(), world, self.setup.limits, pace);
+        let started = (pace == Pace::Full).then(Instant::now);
+        let ending = self.guest.call(Call::Validate, input, host);
+        if let Some(started) = started {
+            self.slow.store(started.elapsed() > SLOW, Relaxed);
+        }
+        match ending? {
+            Ending::Replied(json) => {
+                let reply = reply::read(&json, request.object.as_deref())?;
+                Ok(reply::outcome(reply, &self.setup.policy, self.registration.patches))
+            }
+            Ending::Errored { message, refusal } => Err(Failure::Errored {
+                summary: refusal
+                    .map_or_else(|| "ended with an error".to_owned(), |it| format!("ended with an error: {it}")),
+                reply: Box::new(Reply::rejection(message, Some(500))),
+            }),
+        }
+    }
+}

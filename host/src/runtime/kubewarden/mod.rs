@@ -1,0 +1,150 @@
+//! Kubewarden's modules: core WebAssembly, called through waPC or as a WASI command.
+//!
+//! They expect a fresh instance for each review, so they get an engine of their own whose
+//! allocator keeps memories mapped and only restores the pages that a review wrote.
+
+mod memory;
+mod wapc;
+mod wasi;
+
+use super::sandbox::{Meter, Sandbox, classify, set_deadline};
+use super::settings::engine_config;
+use crate::engine::Failure;
+use crate::kubewarden::{Call, Convention, Ending, Guest, Host};
+use anyhow::{Context, Result};
+use std::sync::Arc;
+use wasmtime::{
+    Enabled, Extern, Instance, InstancePre, Linker, Memory, Module, ModuleExport, PoolConcurrencyLimitError,
+    PoolingAllocationConfig, Store,
+};
+
+/// Instances at once: more than a server has threads.
+const POOL_SLOTS: u32 = 1024;
+
+/// Go's modules have a table element for each function.
+const TABLE_ELEMENTS: usize = 1 << 20;
+const INSTANCE_BYTES: usize = 16 << 20;
+
+/// Written pages that a slot keeps, and restores in place, rather than fault in again.
+const RESIDENT_BYTES: usize = 32 << 20;
+
+/// Slots that keep their pages while unused.
+const WARM_SLOTS: u32 = 64;
+
+pub fn sandbox() -> Result<Arc<Sandbox>> {
+    let mut pool = PoolingAllocationConfig::new();
+    pool.total_core_instances(POOL_SLOTS).total_memories(POOL_SLOTS).total_tables(POOL_SLOTS);
+    pool.table_elements(TABLE_ELEMENTS).max_core_instance_size(INSTANCE_BYTES).max_unused_warm_slots(WARM_SLOTS);
+    // Without the kernel's list of written pages, all that is kept would be cleared each time.
+    if PoolingAllocationConfig::is_pagemap_scan_available() {
+        pool.pagemap_scan(Enabled::Yes).linear_memory_keep_resident(RESIDENT_BYTES).table_keep_resident(1 << 20);
+    }
+    // The pool reserves terabytes of addresses, which not every machine or container allows.
+    Sandbox::new(engine_config().allocation_strategy(pool)).or_else(|error| {
+        tracing::debug!(%error, "no room for a pool of instances");
+        Sandbox::new(&engine_config())
+    })
+}
+
+pub fn link(sandbox: Arc<Sandbox>, module: &Module, convention: Convention) -> Result<Arc<dyn Guest>> {
+    let mut linker = Linker::new(&sandbox.engine);
+    wapc::add_to(&mut linker)?;
+    wasi::add_to(&mut linker, module)?;
+    let export = |name: &str| module.get_export_index(name).with_context(|| format!("it does not export `{name}`"));
+    let (starts, entry) = match convention {
+        Convention::Wapc => {
+            (["_initialize", "_start", "wapc_init"].map(export).into_iter().flatten().collect(), "__guest_call")
+        }
+        Convention::Command => (Vec::new(), "_start"),
+    };
+    let (memory, entry) = (export("memory")?, export(entry)?);
+    Ok(Arc::new(Linked { pre: linker.instantiate_pre(module)?, sandbox, convention, memory, starts, entry }))
+}
+
+struct Linked {
+    sandbox: Arc<Sandbox>,
+    pre: InstancePre<State>,
+    convention: Convention,
+    memory: ModuleExport,
+    /// What a waPC module runs before its first call.
+    starts: Vec<ModuleExport>,
+    entry: ModuleExport,
+}
+
+/// All that one instance can reach.
+struct State {
+    host: Host,
+    meter: Meter,
+    memory: Option<Memory>,
+    exchange: wapc::Exchange,
+    streams: wasi::Streams,
+}
+
+impl Guest for Linked {
+    fn call(&self, call: Call, input: Vec<u8>, host: Host) -> Result<Ending, Failure> {
+        let (limits, pace) = (host.limits, host.pace);
+        let (exchange, streams) = match self.convention {
+            Convention::Wapc => (wapc::Exchange::new(call, input), wasi::Streams::default()),
+            Convention::Command => (wapc::Exchange::default(), wasi::Streams::new(call, input)),
+        };
+        let state = State { host, meter: Meter::new(limits), memory: None, exchange, streams };
+        let mut store = Store::new(&self.sandbox.engine, state);
+        store.limiter(|state| &mut state.meter);
+        set_deadline(&mut store, limits, pace);
+
+        let succeeded = self.run(&mut store);
+        let State { host, exchange, streams, .. } = store.data_mut();
+        // A panic's message may quote the object, so it shows only where `usher test` asks for it.
+        let stderr = String::from_utf8_lossy(&streams.stderr).trim().to_owned();
+        if !stderr.is_empty() {
+            host.log.write(tracing::Level::TRACE, &stderr);
+        }
+        let refusal = host.refusal.take();
+        match (succeeded, self.convention) {
+            (Ok(true), Convention::Wapc) => Ok(Ending::Replied(std::mem::take(&mut exchange.response))),
+            (Ok(true), Convention::Command) => Ok(Ending::Replied(std::mem::take(&mut streams.stdout))),
+            (Ok(false), Convention::Wapc) => {
+                let error = String::from_utf8_lossy(&exchange.error);
+                Ok(Ending::Errored { message: format!("internal server error: Guest call failure: {error}"), refusal })
+            }
+            (Ok(false), Convention::Command) => Ok(Ending::Errored { message: stderr, refusal }),
+            (Err(error), _) if error.is::<PoolConcurrencyLimitError>() => {
+                Err(Failure::Unavailable("too many reviews are running".to_owned()))
+            }
+            (Err(error), _) => Err(classify(&error, limits, pace, Some(stderr).filter(|it| !it.is_empty()))),
+        }
+    }
+}
+
+impl Linked {
+    /// Whether the module reports success.
+    fn run(&self, store: &mut Store<State>) -> wasmtime::Result<bool> {
+        let instance = self.pre.instantiate(&mut *store)?;
+        store.data_mut().memory = instance.get_module_export(&mut *store, &self.memory).and_then(Extern::into_memory);
+        if self.convention == Convention::Command {
+            return exits_well(invoke(store, instance, &self.entry, ()));
+        }
+        for start in &self.starts {
+            wasmtime::ensure!(exits_well(invoke(store, instance, start, ()))?, "it exited while starting");
+        }
+        let lengths = store.data().exchange.lengths();
+        Ok(invoke::<_, u32>(store, instance, &self.entry, lengths)? == 1)
+    }
+}
+
+fn invoke<P: wasmtime::WasmParams, R: wasmtime::WasmResults>(
+    store: &mut Store<State>,
+    instance: Instance,
+    export: &ModuleExport,
+    parameters: P,
+) -> wasmtime::Result<R> {
+    let function = instance.get_module_export(&mut *store, export).and_then(Extern::into_func);
+    function
+        .ok_or_else(|| wasmtime::format_err!("an export is not a function"))?
+        .typed(&*store)?
+        .call(store, parameters)
+}
+
+fn exits_well(ending: wasmtime::Result<()>) -> wasmtime::Result<bool> {
+    ending.map(|()| true).or_else(|error| error.downcast_ref().map(|wasi::Exit(status)| *status == 0).ok_or(error))
+}
