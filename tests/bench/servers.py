@@ -51,4 +51,5 @@ def opa(tls: bool = False) -> Running:
 
 def guest(name: str) -> str:
     """A module of tests/guests, which `run` has built."""
-    return f"file://{ROOT}/target/bench-guests/{name}.wasm"
+    folder = "wasm32-wasip1/release/examples" if name.startswith("kubewarden") else "wasm32-unknown-unknown/policy"
+    return f"file://{ROOT}/target/bench/{folder}/{name}.wasm"

@@ -8,6 +8,9 @@ fn objects(seen: &Seen) -> Vec<&str> {
 
 #[test]
 fn the_filter_narrows_by_words_namespace_and_severity() {
+    if !crate::support::have_tools(&["chromium"]) {
+        return;
+    }
     let steps = json!([
         ["input", "REPEATS db"],
         ["input", ""],
@@ -24,6 +27,9 @@ fn the_filter_narrows_by_words_namespace_and_severity() {
 
 #[test]
 fn the_filter_finds_rows_beyond_the_first_page() {
+    if !crate::support::have_tools(&["chromium"]) {
+        return;
+    }
     let service = |number| format!("---\n{{apiVersion: v1, kind: Service, metadata: {{name: cart{number}}}}}\n");
     let report =
         check(with_policies().write("many.yaml", (0..300).map(service).collect::<String>()), "html", "many.yaml");
@@ -33,6 +39,9 @@ fn the_filter_finds_rows_beyond_the_first_page() {
 
 #[test]
 fn markup_in_names_and_outputs_stays_text() {
+    if !crate::support::have_tools(&["chromium"]) {
+        return;
+    }
     let text = MARKUP.lines().next().unwrap();
     let named = drive(&markup("html").stdout, json!([["button[name=namespace]"]])).remove(1);
     assert!(named.findings[0][2..].iter().all(|cell| cell.contains(text)), "{named:?}");
@@ -52,6 +61,9 @@ fn markup_in_names_and_outputs_stays_text() {
 
 #[test]
 fn each_operator_and_each_instance_is_one_row() {
+    if !crate::support::have_tools(&["chromium"]) {
+        return;
+    }
     let cluster = repo("tests/fixtures/olm/cluster.yaml").display().to_string();
     let seen = drive(&Scratch::new().run(&["check", "-o", "html", &cluster]).exits(0).stdout, json!([]));
     let mut rows: Vec<_> = seen[0].outputs.iter().map(|row| row[..4].join(" ")).collect();
@@ -67,6 +79,9 @@ fn each_operator_and_each_instance_is_one_row() {
 
 #[test]
 fn a_list_in_an_output_is_a_table_of_its_own() {
+    if !crate::support::have_tools(&["chromium"]) {
+        return;
+    }
     let output = r#"{"layers": [{"resource": "secrets", "layer": "placement", "from": {"name": "edge"}}]}"#;
     let report = audited(Format::Html, output);
     assert!(report.contains("<th>resource</th><th>layer</th><th>from.name</th>"), "{report}");

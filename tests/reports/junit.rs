@@ -12,6 +12,9 @@ fn query(report: &str, xpath: &str) -> String {
 
 #[test]
 fn each_object_is_a_case_with_its_line() {
+    if !crate::support::have_tools(&["xmllint"]) {
+        return;
+    }
     let report = services("junit").stdout;
     assert_eq!(query(&report, "concat(/*/@tests, ' ', /*/@failures, ' ', /*/@errors)"), "5 1 1");
     let place = |child: &str| query(&report, &format!("concat(//*[{child}]/@file, ':', //*[{child}]/@line)"));
@@ -23,6 +26,9 @@ fn each_object_is_a_case_with_its_line() {
 
 #[test]
 fn markup_in_a_name_stays_text() {
+    if !crate::support::have_tools(&["xmllint"]) {
+        return;
+    }
     let report = markup("junit").stdout;
     assert_eq!(query(&report, "count(//*)"), "4");
     for text in ["//testcase/@name", "//failure/@message", "//failure"] {
@@ -32,6 +38,9 @@ fn markup_in_a_name_stays_text() {
 
 #[test]
 fn without_a_file_there_is_no_place() {
+    if !crate::support::have_tools(&["xmllint"]) {
+        return;
+    }
     let report = audited(Format::Junit, "{}");
     assert_eq!(query(&report, "concat(count(//@file | //@line), ' ', //failure)"), "0 error[names]: bad name");
 }

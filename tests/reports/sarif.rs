@@ -30,6 +30,9 @@ fn valid_run(log: &str) -> Value {
 
 #[test]
 fn results_and_problems_have_their_lines() {
+    if !crate::support::have_tools(&["jsonschema"]) {
+        return;
+    }
     let run = valid_run(&services("sarif").stdout);
     let place = |item: &Value| item["locations"][0]["physicalLocation"].clone();
     let at = |line, column| json!({"artifactLocation": {"uri": "app/services.yaml"}, "region": {"startLine": line, "startColumn": column}});
@@ -43,6 +46,9 @@ fn results_and_problems_have_their_lines() {
 
 #[test]
 fn a_name_makes_no_link_or_placeholder_and_a_path_becomes_a_uri() {
+    if !crate::support::have_tools(&["jsonschema"]) {
+        return;
+    }
     let result = &valid_run(&markup("sarif").stdout)["results"][0];
     assert!(result["message"]["text"].as_str().unwrap().contains(r"\[a\](b){{0}}"), "{result}");
     assert_eq!(result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"], "a%20b%2Cc%3A%3Ci%3E%25%23.json");
@@ -50,6 +56,9 @@ fn a_name_makes_no_link_or_placeholder_and_a_path_becomes_a_uri() {
 
 #[test]
 fn without_a_file_the_location_is_the_object() {
+    if !crate::support::have_tools(&["jsonschema"]) {
+        return;
+    }
     let log = audited(Format::Sarif, "{}");
     let expected = json!([{"logicalLocations": [{"fullyQualifiedName": "Service east/cart", "kind": "resource"}]}]);
     assert_eq!(valid_run(&log)["results"][0]["locations"], expected);
