@@ -40,8 +40,9 @@ impl Project {
         self.usher(&["test"]).exits(0).says(cases).never_says("warning:");
         assert!(self.read("Cargo.lock") == lock, "host/src/authoring/scaffold/Cargo.lock.in is stale");
         self.cargo(&["fmt", "--check"]).exits(0);
-        // This profile shares its compiled macros with `usher test`.
-        self.cargo(&["test", "--locked", "--release", "--config=profile.release.lto=false"]).exits(0).says(unit_tests);
+        // With this profile, and a target named, it shares its compiled macros with `usher test`.
+        let flags = ["--release", "--config=profile.release.lto=false", "--target=host-tuple"];
+        self.cargo(&[&["test", "--locked"], &flags[..]].concat()).exits(0).says(unit_tests);
         self.usher(&["pull", "--policies", "policies.yaml"]).exits(0);
     }
 }

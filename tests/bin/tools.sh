@@ -42,7 +42,7 @@ from_pypi() {
 }
 
 add_wasm_targets() {
-  if command -v rustup >/dev/null; then rustup target add wasm32-unknown-unknown wasm32-wasip1; fi
+  if command -v rustup >/dev/null; then rustup target add wasm32-unknown-unknown wasm32-wasip1 wasm32-wasip2; fi
 }
 
 install_control_plane() {

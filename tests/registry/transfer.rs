@@ -39,9 +39,9 @@ fn takes_kubewardens_layout_and_refuses_other_media_types() {
         machine.tool("oras", &["push", "--plain-http", config, &registry.at(name), layer]);
         machine.check(&registry.at(name), "", &[])
     };
-    push("theirs", "rule.wasm:application/vnd.wasm.content.layer.v1+wasm").exits(1);
-    push("image", "rule.wasm:application/vnd.oci.image.layer.v1.tar").exits(2).says("media type").says("v1.tar");
-    push("text", "object.yaml:application/wasm").exits(2).says("not a WebAssembly module");
+    push("theirs:v1", "rule.wasm:application/vnd.wasm.content.layer.v1+wasm").exits(1);
+    push("image:v1", "rule.wasm:application/vnd.oci.image.layer.v1.tar").exits(2).says("media type").says("v1.tar");
+    push("text:v1", "object.yaml:application/wasm").exits(2).says("not a WebAssembly module");
 }
 
 #[test]
