@@ -11,6 +11,7 @@ pub mod config;
 pub mod engine;
 pub mod index;
 pub mod kubewarden;
+pub mod live;
 pub mod manifest;
 pub mod object;
 pub mod offline;

@@ -1,10 +1,14 @@
 //! `usher audit`
 
 use super::policies::PolicyArgs;
-use super::{Exit, async_runtime, logging, output};
-use crate::cluster::{Api, audit};
+use super::{Exit, async_runtime, complain, logging, output};
+use crate::cluster::{Api, audit, install};
+use crate::config::Loader;
+use crate::engine::Engine;
+use crate::manifest::Problem;
+use crate::registry::Tags;
 use crate::report::Presentation;
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -13,16 +17,54 @@ pub struct Args {
     /// Judge only this namespace's objects; conflicts with other namespaces are still found
     #[arg(short, long, value_parser = clap::builder::NonEmptyStringValueParser::new())]
     namespace: Option<String>,
+    /// Use the cluster's ClusterPolicies beside those of --policies, as serve does
+    #[arg(long)]
+    cluster_policies: bool,
     #[command(flatten)]
     presentation: Presentation,
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
     logging::modules_only(tracing::Level::WARN);
-    let engine = args.policies.engine("default")?;
-    let report = async_runtime()?.block_on(async {
-        let api = Api::connect().await?;
-        audit(&api, &engine, args.namespace.as_deref()).await
-    })?;
+    let (runtime, named) = (async_runtime()?, args.policies.policies.is_some());
+    let mut engine = if named { args.policies.engine("default")? } else { Engine::default() };
+    let api = runtime.block_on(Api::connect())?;
+    let mut declared = Vec::new();
+    if args.cluster_policies || !named {
+        let listed = runtime.block_on(install::definitions(&api));
+        declared = listed.context("cannot read the ClusterPolicies; give --policies to do without")?;
+    }
+    let mut problems = Vec::new();
+    if !declared.is_empty() {
+        engine = with_declared(&engine, &args.policies.sources.loader(Tags::Reuse)?, declared, &mut problems);
+    } else if !named {
+        engine = args.policies.engine("default")?;
+    }
+    let mut report = runtime.block_on(audit(&api, &engine, args.namespace.as_deref()))?;
+    report.errors.extend(problems);
     output::print_report(&report, args.presentation)
+}
+
+/// As in `serve`, the file keeps an id that both have, and a broken spec gives way to its last good version.
+fn with_declared(
+    file: &Engine,
+    loader: &Loader,
+    declared: Vec<install::Versions>,
+    problems: &mut Vec<Problem>,
+) -> Engine {
+    let mut policies = file.policies().to_vec();
+    for (name, versions) in declared.into_iter().filter(|(name, _)| file.policy(name).is_none()) {
+        let mut faults = Vec::new();
+        let policy = versions.into_iter().find_map(|definition| {
+            let loaded = definition.and_then(|it| loader.policy(&it).map_err(|problem| problem.message));
+            loaded.map_err(|fault| faults.push(fault)).ok()
+        });
+        match (&policy, faults.first()) {
+            (Some(_), Some(fault)) => complain("warning", &format!("{fault} (using its last good version)")),
+            (None, Some(fault)) => problems.push(Problem::in_file(format!("ClusterPolicy/{name}"), fault)),
+            (_, None) => {}
+        }
+        policies.extend(policy);
+    }
+    Engine::new(policies, file.namespaces.clone())
 }

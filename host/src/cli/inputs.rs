@@ -11,7 +11,7 @@ use anyhow::{Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressFinish};
 use std::path::PathBuf;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Clone)]
 pub struct ContextArgs {
     /// Objects that are already stored: indexed, not judged (repeatable)
     #[arg(long, value_name = "PATH")]

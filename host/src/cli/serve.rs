@@ -1,22 +1,23 @@
 //! `usher serve`
 
 use super::cluster::ClusterArgs;
+use super::exposure::ExposureArgs;
 use super::inputs::ContextArgs;
 use super::logging::LogArgs;
 use super::policies::PolicyArgs;
+use super::roster::Initial;
 use super::{Exit, async_runtime};
-use crate::engine::Engine;
+use crate::cluster::install::{Declarations, Installer};
+use crate::live::Objects;
 use crate::registry::Tags;
-use crate::server::tls::{self, Certificate};
+use crate::server::tls::Tls;
 use crate::server::{Webhook, listener, routes};
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use std::net::{IpAddr, Ipv4Addr};
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
-use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 
 #[derive(clap::Args)]
@@ -36,15 +37,11 @@ pub struct Args {
     /// The port for /healthz, /readyz and /metrics, in plain HTTP
     #[arg(long, default_value_t = 8081, value_name = "PORT")]
     readiness_probe_port: u16,
-    /// The server's certificate chain, in PEM
-    #[arg(long, requires = "key_file", value_name = "FILE")]
-    cert_file: Option<PathBuf>,
-    /// Its private key, in PEM
-    #[arg(long, requires = "cert_file", value_name = "FILE")]
-    key_file: Option<PathBuf>,
-    /// Accept only clients with a certificate from one of these authorities (comma-separated)
-    #[arg(long, value_delimiter = ',', value_name = "FILE")]
-    client_ca_file: Vec<PathBuf>,
+    #[command(flatten)]
+    exposure: ExposureArgs,
+    /// Take no policies from ClusterPolicy objects, and leave their status alone
+    #[arg(long)]
+    no_cluster_policies: bool,
     /// Seconds to keep serving after SIGTERM, while the Service's endpoints catch up
     #[arg(long, default_value_t = 0, value_name = "SECONDS")]
     shutdown_delay: u64,
@@ -62,48 +59,47 @@ pub fn run(args: Args) -> Result<Exit> {
     );
 
     let webhook = Arc::new(Webhook::default());
-    let policies = args.policies.load(&args.policies.sources.loader(Tags::Refresh)?)?;
+    let initial =
+        Initial::load(&args.policies, args.policies.sources.loader(Tags::Refresh)?, args.exposure.registers())?;
     let runtime = async_runtime()?;
-    let fixed = !args.stored.context.is_empty();
-    if !fixed && let Some(cluster) = runtime.block_on(args.cluster.connect(&webhook.metrics))? {
-        let webhook = webhook.clone();
-        runtime.spawn(async move {
-            let cluster = webhook.cluster.get_or_init(|| cluster);
-            // A policy whose watch fails denies with the reason, and the others work.
-            cluster.attach(&policies).await;
-            webhook.set_engine(Arc::new(Engine::new(policies, cluster.namespaces.clone())));
-            tracing::info!("ready");
-        });
-    } else {
-        let engine = Engine::new(policies, Arc::default());
-        if !fixed {
-            refuse_readers(&engine)?;
-        }
-        args.stored.load_into(&engine)?;
-        webhook.set_engine(Arc::new(engine));
-    }
-
-    runtime.block_on(serve(&args, webhook))?;
+    runtime.block_on(start(&args, initial, webhook))?;
     // A module that outlived its client may still be running out its time limit.
     runtime.shutdown_background();
     Ok(Exit::Clean)
 }
 
-/// Against an empty index such a policy would allow everything.
-fn refuse_readers(engine: &Engine) -> Result<()> {
-    let reads = |policy: &&Arc<crate::engine::Policy>| {
-        !policy.registration().reads.is_empty() || policy.filter.needs_namespaces()
+async fn start(args: &Args, initial: Initial, webhook: Arc<Webhook>) -> Result<()> {
+    let cluster = if args.stored.context.is_empty() { args.cluster.connect(&webhook.metrics).await? } else { None };
+    let (tls, registering) = args.exposure.start(cluster.as_deref(), &webhook.metrics)?;
+    let Some(cluster) = cluster else {
+        let objects = initial.fix_objects(&args.stored)?;
+        let (roster, handover) = initial.start(objects, webhook.clone());
+        handover.await;
+        roster.declare([]);
+        roster.snapshots().wait_for(|snapshot| snapshot.policies.is_some()).await?;
+        return serve(args, tls, webhook).await;
     };
-    match engine.policies().iter().find(reads) {
-        Some(policy) => {
-            bail!("policy {} looks at stored objects; give --cluster, or --context PATH for a fixed set", policy.id)
-        }
-        None => Ok(()),
-    }
+
+    webhook.cluster.get_or_init(|| cluster.clone());
+    let (roster, handover) = initial.start(Objects::Cluster(cluster.clone()), webhook.clone());
+    let declarations = Arc::new(Declarations::default());
+    // A server that registers without knowing the ClusterPolicies would take their webhooks away.
+    let following = declarations.clone().follow(cluster.api.clone(), roster.clone(), registering.is_none());
+    let (own, ignores_them) = (roster.clone(), args.no_cluster_policies);
+    tokio::spawn(async move {
+        handover.await;
+        if ignores_them { own.declare([]) } else { following.await }
+    });
+    let stop = CancellationToken::new();
+    let installer = Installer::new(cluster, webhook.clone(), declarations, registering);
+    let installer = tokio::spawn(installer.run(roster, stop.clone()));
+    let served = serve(args, tls, webhook).await;
+    stop.cancel();
+    installer.await?;
+    served
 }
 
-async fn serve(args: &Args, webhook: Arc<Webhook>) -> Result<()> {
-    let tls = tls_acceptor(args)?;
+async fn serve(args: &Args, tls: Option<Arc<Tls>>, webhook: Arc<Webhook>) -> Result<()> {
     let address = args.addr.unwrap_or(if tls.is_some() { Ipv4Addr::UNSPECIFIED } else { Ipv4Addr::LOCALHOST }.into());
     let bind = async |port: u16| {
         TcpListener::bind((address, port)).await.with_context(|| format!("cannot listen on {address}:{port}"))
@@ -126,14 +122,4 @@ async fn serve(args: &Args, webhook: Arc<Webhook>) -> Result<()> {
     tokio::time::sleep(delay).await;
     stop.cancel();
     Ok(serving.await?)
-}
-
-fn tls_acceptor(args: &Args) -> Result<Option<TlsAcceptor>> {
-    let (Some(chain), Some(key)) = (&args.cert_file, &args.key_file) else {
-        anyhow::ensure!(args.client_ca_file.is_empty(), "--client-ca-file needs TLS; give --cert-file and --key-file");
-        return Ok(None);
-    };
-    let certificate = Arc::new(Certificate::default());
-    certificate.set_from_files(chain, key)?;
-    tls::acceptor(certificate, &args.client_ca_file).map(Some)
 }

@@ -172,8 +172,9 @@ impl Api {
     }
 
     async fn send(&self, method: Method, path: &str, accept: &str, body: Vec<u8>) -> Result<Body, ApiError> {
+        let content = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
         let request = http::Request::builder().method(method).uri(path);
-        let request = request.header(ACCEPT, accept).header(CONTENT_TYPE, "application/json").body(body.into());
+        let request = request.header(ACCEPT, accept).header(CONTENT_TYPE, content).body(body.into());
         let response = self.client.send(request.map_err(|error| ApiError::unreachable(&error))?).await;
         let (head, body) = response.map_err(|error| ApiError::unreachable(&error))?.into_parts();
         if head.status.is_success() {

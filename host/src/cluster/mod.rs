@@ -10,6 +10,7 @@ mod discovery;
 mod duplicates;
 mod feed;
 mod feeds;
+pub mod install;
 mod list;
 mod metrics;
 mod namespaces;

@@ -122,6 +122,9 @@ impl Entry {
         }
         let selectors = [("namespaceSelector", &self.namespace_selector), ("objectSelector", &self.object_selector)];
         let selector_fault = selectors.into_iter().find_map(|(key, selector)| {
+            if let Some(text) = selector.as_ref().and_then(Selector::misspelt) {
+                return at(key, &format!("no label can have {text:?} as its key or value"));
+            }
             let mut requirements = selector.iter().flat_map(|it| &it.match_expressions).enumerate();
             requirements.find_map(|(n, it)| at(&format!("{key}.matchExpressions[{n}]"), it.fault()?))
         });

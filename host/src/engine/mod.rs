@@ -25,7 +25,7 @@ pub use policy::{Mode, Policy};
 pub use reply::{Cause, Reply};
 pub use request::{Operation, Request, Resource};
 pub use review::Review;
-pub use selector::{Operator, Requirement, Selector};
+pub use selector::{Operator, Requirement, Selector, is_label_value};
 pub use verdict::{Finding, Severity, Verdict};
 pub use wire::{Envelope, Wire};
 

@@ -19,7 +19,7 @@ pub struct Requirement {
     pub values: Vec<String>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Operator {
     In,
     NotIn,
@@ -37,6 +37,12 @@ impl Selector {
         self.match_labels.keys().chain(self.match_expressions.iter().map(|it| &it.key)).map(String::as_str)
     }
 
+    /// A key or a value that no label can have. The API server refuses a webhook that names one.
+    pub fn misspelt(&self) -> Option<&str> {
+        let mut values = self.match_labels.values().chain(self.match_expressions.iter().flat_map(|it| &it.values));
+        self.keys().find(|key| !is_label_key(key)).or_else(|| Some(values.find(|value| !is_label_value(value))?))
+    }
+
     pub fn selects(&self, labels: &Labels) -> bool {
         self.holds_for(labels, |_| true)
     }
@@ -46,6 +52,22 @@ impl Selector {
         self.match_labels.iter().all(|(key, value)| !known(key) || labels.get(key) == Some(value))
             && self.match_expressions.iter().all(|it| !known(&it.key) || it.holds(labels.get(&it.key)))
     }
+}
+
+pub fn is_label_value(text: &str) -> bool {
+    text.len() <= 63 && (text.is_empty() || is_word(text, "-_."))
+}
+
+fn is_label_key(text: &str) -> bool {
+    let (domain, name) = text.split_once('/').unwrap_or(("example.com", text));
+    let is_domain = domain.len() <= 253 && domain.split('.').all(|part| is_word(part, "-"));
+    is_domain && !domain.contains(char::is_uppercase) && !name.is_empty() && is_label_value(name)
+}
+
+/// Letters and digits, with any of `marks` between them.
+fn is_word(text: &str, marks: &str) -> bool {
+    let is_plain = |letter: char| letter.is_ascii_alphanumeric();
+    text.starts_with(is_plain) && text.ends_with(is_plain) && text.chars().all(|it| is_plain(it) || marks.contains(it))
 }
 
 impl Requirement {

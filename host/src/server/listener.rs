@@ -1,5 +1,6 @@
 //! Accepts connections, bounds their number and their idleness, and ends them gracefully.
 
+use super::tls::Tls;
 use axum::Router;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioExecutor, TokioIo};
@@ -12,7 +13,6 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
-use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
 
 const MAX_CONNECTIONS: u32 = 2048;
@@ -30,7 +30,7 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(120);
 const CLOSING_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Serves until `stop`, then until the requests in flight are answered.
-pub async fn serve(listener: TcpListener, tls: Option<TlsAcceptor>, router: Router, stop: CancellationToken) {
+pub async fn serve(listener: TcpListener, tls: Option<Arc<Tls>>, router: Router, stop: CancellationToken) {
     let slots = Arc::new(Semaphore::new(MAX_CONNECTIONS as usize));
     while let Some(accepted) = stop.run_until_cancelled(listener.accept()).await {
         match accepted {
@@ -55,9 +55,10 @@ pub async fn serve(listener: TcpListener, tls: Option<TlsAcceptor>, router: Rout
     drop(slots.acquire_many(MAX_CONNECTIONS).await);
 }
 
-async fn open(stream: TcpStream, tls: Option<TlsAcceptor>, router: Router, stop: CancellationToken) {
+async fn open(stream: TcpStream, tls: Option<Arc<Tls>>, router: Router, stop: CancellationToken) {
     let _ = stream.set_nodelay(true);
     let Some(tls) = tls else { return converse(stream, router, stop).await };
+    let Some(tls) = tls.acceptor() else { return };
     match timeout(OPENING_TIMEOUT, tls.accept(stream)).await {
         Ok(Ok(stream)) => converse(stream, router, stop).await,
         Ok(Err(error)) => tracing::debug!(%error, "TLS handshake failed"),

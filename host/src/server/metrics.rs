@@ -1,11 +1,12 @@
 //! Prometheus metrics. Labels hold policy ids and fixed words, never an object's name.
 
-use crate::engine::{Failure, Outcome, Policy};
+use crate::engine::{Failure, Mode, Outcome, Policy};
 use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
-use prometheus_client::registry::Registry;
+use prometheus_client::registry::{Metric, Registry};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,12 +16,17 @@ struct EvaluationLabels {
     outcome: &'static str,
 }
 
+type BySource<M> = Family<[(&'static str, &'static str); 2], M>;
+
 pub struct Metrics {
     /// Other parts of the server register their own metrics here. Names get the prefix `usher_`.
     pub registry: Mutex<Registry>,
     allowed: Histogram,
     denied: Histogram,
     evaluations: Family<EvaluationLabels, Counter>,
+    policies: Family<[(&'static str, String); 2], Gauge>,
+    sources: BySource<Gauge>,
+    loads: BySource<Counter>,
 }
 
 impl Default for Metrics {
@@ -37,11 +43,52 @@ impl Default for Metrics {
             "Answers of each policy, before mode and exceptions",
             evaluations.clone(),
         );
-        Self { registry: Mutex::new(registry), allowed, denied, evaluations }
+        let (policies, sources, loads) = (Family::default(), BySource::default(), BySource::default());
+        registry.register("policy_active", "1 for each policy that answers reviews", policies.clone());
+        registry.register("policy_sources", "The file and the ClusterPolicies, by how they stand", sources.clone());
+        registry.register("policy_loads", "Changes to the file and to ClusterPolicies, by outcome", loads.clone());
+        Self { registry: Mutex::new(registry), allowed, denied, evaluations, policies, sources, loads }
     }
 }
 
 impl Metrics {
+    pub fn add<M: Metric + Clone + Default>(&self, name: &str, help: &str) -> M {
+        let metric = M::default();
+        self.registry.lock().register(name, help, metric.clone());
+        metric
+    }
+
+    /// Policies that have gone take their series with them.
+    pub fn set_policies(&self, before: &[Arc<Policy>], now: &[Arc<Policy>]) {
+        let labels = |policy: &Policy| {
+            let mode = if policy.mode == Mode::Protect { "protect" } else { "monitor" };
+            [("policy", policy.id.to_string()), ("mode", mode.to_owned())]
+        };
+        let _scrapes_wait = self.registry.lock();
+        self.policies.clear();
+        for policy in now {
+            self.policies.get_or_create(&labels(policy)).set(1);
+        }
+        for gone in before.iter().filter(|old| !now.iter().any(|policy| policy.id == old.id)) {
+            for outcome in ["failed", "denied", "patched", "allowed"] {
+                self.evaluations.remove(&EvaluationLabels { policy: gone.id.clone(), outcome });
+            }
+        }
+    }
+
+    /// Each source of policies, as its sort and how it stands.
+    pub fn set_sources(&self, sources: impl IntoIterator<Item = (&'static str, &'static str)>) {
+        let _scrapes_wait = self.registry.lock();
+        self.sources.clear();
+        for (source, state) in sources {
+            self.sources.get_or_create(&[("source", source), ("state", state)]).inc();
+        }
+    }
+
+    pub fn count_load(&self, source: &'static str, outcome: &'static str) {
+        self.loads.get_or_create(&[("source", source), ("outcome", outcome)]).inc();
+    }
+
     pub(super) fn count_review(&self, allowed: bool, took: Duration) {
         if allowed { &self.allowed } else { &self.denied }.observe(took.as_secs_f64());
     }
@@ -61,5 +108,26 @@ impl Metrics {
         // Writing to a string cannot fail.
         let _ = prometheus_client::encoding::text::encode(&mut text, &self.registry.lock());
         text
+    }
+}
+
+pub(super) struct CertificateMetrics {
+    expiry: Gauge,
+    loads: Counter,
+    pub healthy: Gauge,
+}
+
+impl CertificateMetrics {
+    pub fn new(metrics: &Metrics) -> Self {
+        Self {
+            expiry: metrics.add("certificate_expiry_timestamp_seconds", "When the certificate being served expires"),
+            loads: metrics.add("certificate_loads", "Certificates that have been served"),
+            healthy: metrics.add("certificate_healthy", "0 while the certificate's files or Secret cannot be used"),
+        }
+    }
+
+    pub fn count_load(&self, expiry: jiff::Timestamp) {
+        self.expiry.set(expiry.as_second());
+        self.loads.inc();
     }
 }

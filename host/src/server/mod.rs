@@ -5,6 +5,7 @@
 
 mod body;
 mod deadline;
+pub mod duty;
 mod kubewarden;
 mod lanes;
 pub mod listener;

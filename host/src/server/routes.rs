@@ -2,6 +2,7 @@
 
 use super::Webhook;
 use super::deadline::Deadline;
+use super::duty::Duty;
 use super::kubewarden::Endpoint;
 use super::lanes::LARGE_REVIEW_BYTES;
 use super::webhook::Scope;
@@ -13,7 +14,7 @@ use axum::extract::{Path, State};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use bytes::Bytes;
-use http::header::CONTENT_TYPE;
+use http::header::{CONNECTION, CONTENT_TYPE};
 use http::{HeaderValue, StatusCode};
 use std::sync::Arc;
 use std::time::Instant;
@@ -21,9 +22,15 @@ use std::time::Instant;
 type Shared = State<Arc<Webhook>>;
 
 pub fn admission(webhook: Arc<Webhook>) -> Router {
-    Router::new()
-        .route("/mutate", post(|State(webhook): Shared, by, body| whole_phase(webhook, Phase::Mutate, by, body)))
-        .route("/validate", post(|State(webhook): Shared, by, body| whole_phase(webhook, Phase::Validate, by, body)))
+    let asking = |scope| post(move |State(webhook): Shared, by, body| whole_phase(webhook, scope, by, body));
+    let mut router = Router::new();
+    for (name, phase) in [("mutate", Phase::Mutate), ("validate", Phase::Validate)] {
+        router = router.route(&format!("/{name}"), asking(Scope::Phase(phase)));
+        for duty in [Duty::Enforce, Duty::Observe] {
+            router = router.route(&format!("/{}/{name}", duty.as_str()), asking(Scope::Registered(phase, duty)));
+        }
+    }
+    router
         .route("/validate/{id}", post(|webhook, id, by, call| one_policy(webhook, id, Endpoint::Validate, by, call)))
         .route("/audit/{id}", post(|webhook, id, by, call| one_policy(webhook, id, Endpoint::Audit, by, call)))
         .route("/validate_raw/{id}", post(|webhook, id, by, call| one_policy(webhook, id, Endpoint::Raw, by, call)))
@@ -48,9 +55,14 @@ pub fn probes(webhook: Arc<Webhook>) -> Router {
         .with_state(webhook)
 }
 
-async fn whole_phase(webhook: Arc<Webhook>, phase: Phase, by: Deadline, body: Body) -> Result<Response, Refusal> {
+async fn whole_phase(
+    webhook: Arc<Webhook>,
+    scope: Scope<'static>,
+    by: Deadline,
+    body: Body,
+) -> Result<Response, Refusal> {
     let request = read(&webhook, body).await?;
-    answer(&webhook, &*engine(&webhook)?, Scope::Phase(phase), request, by).await
+    answer(&webhook, &*engine(&webhook)?, scope, request, by).await
 }
 
 async fn one_policy(
@@ -144,7 +156,12 @@ async fn answer(
     let attribution = if matches!(scope, Scope::One(_)) { Attribution::Implied } else { Attribution::Named };
     let body = admission::respond(&review.request.uid, &review.verdict, attribution).map_err(Refusal::internal)?;
     webhook.metrics.count_review(review.verdict.allowed(), started.elapsed());
-    Ok(json(StatusCode::OK, body))
+    let mut response = json(StatusCode::OK, body);
+    if webhook.is_draining() {
+        // Sends the client elsewhere now. Closing an idle connection later could cross with its next request.
+        response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+    }
+    Ok(response)
 }
 
 fn json(status: StatusCode, body: Vec<u8>) -> Response {

@@ -2,9 +2,10 @@
 
 use super::Metrics;
 use super::body::Budget;
+use super::duty::Duty;
 use super::lanes::Lanes;
 use crate::cluster::Cluster;
-use crate::engine::{Engine, Failure, Phase, Policy, Request, Review, Severity};
+use crate::engine::{Engine, Failure, Mode, Phase, Policy, Request, Review, Severity};
 use parking_lot::RwLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -14,6 +15,8 @@ use tokio::time::Instant;
 #[derive(Clone, Copy)]
 pub enum Scope<'a> {
     Phase(Phase),
+    /// From a webhook that usher registered.
+    Registered(Phase, Duty),
     One(&'a Arc<Policy>),
 }
 
@@ -24,6 +27,8 @@ pub struct Webhook {
     /// Confirms denials and keeps claims. Without it the stored objects are fixed, so neither is needed.
     pub cluster: OnceLock<Arc<Cluster>>,
     draining: AtomicBool,
+    /// Each clone keeps the server from being ready.
+    holds: Arc<()>,
     pub(super) lanes: Lanes,
     pub(super) bodies: Budget,
     pub metrics: Metrics,
@@ -46,14 +51,37 @@ impl Webhook {
         self.draining.store(true, Ordering::Relaxed);
     }
 
+    pub fn is_draining(&self) -> bool {
+        self.draining.load(Ordering::Relaxed)
+    }
+
+    /// Keeps the readiness probe off until the result is dropped.
+    pub fn hold_readiness(&self) -> Arc<()> {
+        self.holds.clone()
+    }
+
     pub fn is_ready(&self) -> bool {
-        self.engine.read().is_some() && !self.draining.load(Ordering::Relaxed)
+        self.engine.read().is_some() && !self.is_draining() && Arc::strong_count(&self.holds) == 1
     }
 
     pub async fn review(&self, engine: &Engine, scope: Scope<'_>, request: Request, deadline: Instant) -> Review {
         let mut review = Review::new(request);
         match scope {
             Scope::One(policy) => self.ask(engine, policy, None, &mut review, deadline).await,
+            Scope::Registered(phase, duty) => {
+                for duty in [duty, Duty::Observe] {
+                    for policy in engine.candidates(phase, &review.request.kind) {
+                        let can_object = review.claims.is_empty() || policy.mode == Mode::Protect;
+                        if can_object && duty.asks(policy, &review.request) {
+                            self.ask(engine, policy, Some(phase), &mut review, deadline).await;
+                        }
+                    }
+                    // A policy that only warns still denies when it fails, and then nothing may be claimed.
+                    if review.claims.is_empty() || !review.verdict.allowed() {
+                        break;
+                    }
+                }
+            }
             Scope::Phase(phase) => {
                 for policy in engine.candidates(phase, &review.request.kind) {
                     self.ask(engine, policy, Some(phase), &mut review, deadline).await;

@@ -1,0 +1,194 @@
+//! What usher keeps in a cluster for its own sake: webhook configurations, its certificate, and the
+//! status of each ClusterPolicy.
+//!
+//! There is no leader. In each round a replica enters what it runs in a roll that all of them share,
+//! and works out from the whole roll what the cluster should hold. All get the same answer, so none
+//! undoes another's work, even while they run different policies. Each write is conditional on a
+//! read from before the roll call, so an answer that is out of date is never stored.
+
+mod certificate;
+mod configurations;
+mod declared;
+mod needs;
+mod resources;
+mod roll;
+mod status;
+mod target;
+mod webhooks;
+
+pub use certificate::Certificates;
+pub use declared::{Declarations, Versions, definitions};
+pub use target::{Address, Target};
+
+use super::{Api, ApiError, Cluster};
+use crate::live::{Roster, Snapshot, Standing};
+use crate::server::Webhook;
+use configurations::Configurations;
+use http::{Method, StatusCode};
+use prometheus_client::metrics::gauge::Gauge;
+use resources::Resources;
+use roll::{Member, Roll};
+use serde_json::Value;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio_util::sync::CancellationToken;
+
+/// The longest time between two rounds, and so for which drift lasts.
+const INTERVAL: Duration = Duration::from_secs(2);
+
+/// The shortest, so that a burst of changes is handled together.
+const PAUSE: Duration = Duration::from_millis(20);
+
+/// On everything that is made here.
+const LABEL: (&str, &str) = ("app.kubernetes.io/name", "usher");
+
+/// Self-registration.
+pub struct Registering {
+    pub target: Target,
+    pub certificates: Certificates,
+}
+
+pub struct Installer {
+    cluster: Arc<Cluster>,
+    webhook: Arc<Webhook>,
+    declarations: Arc<Declarations>,
+    registering: Option<Registering>,
+    configurations: Configurations,
+    resources: Resources,
+    roll: Roll,
+    healthy: Gauge,
+    replicas: Gauge,
+    complaint: Option<String>,
+    /// Until the first attempt to register, so that a ready replica's policies are in force.
+    unready: Option<Arc<()>>,
+}
+
+impl Installer {
+    pub fn new(
+        cluster: Arc<Cluster>,
+        webhook: Arc<Webhook>,
+        declarations: Arc<Declarations>,
+        registering: Option<Registering>,
+    ) -> Self {
+        let metrics = &webhook.metrics;
+        Self {
+            healthy: metrics.add("install_healthy", "0 while webhooks or statuses cannot be kept up to date"),
+            replicas: metrics.add("replicas", "Replicas that this one agrees with on webhooks and statuses"),
+            configurations: Configurations::new(&cluster.namespace),
+            roll: Roll::new(&cluster.namespace),
+            resources: Resources::default(),
+            complaint: None,
+            unready: registering.is_some().then(|| webhook.hold_readiness()),
+            cluster,
+            webhook,
+            declarations,
+            registering,
+        }
+    }
+
+    /// Goes round until `stop`, and then leaves the roll. The webhooks stay.
+    pub async fn run(mut self, roster: Arc<Roster>, stop: CancellationToken) {
+        let mut snapshots = roster.snapshots();
+        let rounds = async {
+            loop {
+                let snapshot = snapshots.borrow_and_update().clone();
+                let outcome = self.round(&snapshot).await;
+                let is_stale = outcome.as_ref().is_err_and(|error| error.is(StatusCode::CONFLICT));
+                // A replica that cannot register still serves the webhooks that exist.
+                let has_certificate = self.registering.as_ref().is_some_and(|it| it.certificates.is_serving());
+                self.unready.take_if(|_| !is_stale && has_certificate && snapshot.policies.is_some());
+                drop(snapshot);
+                tokio::time::sleep(PAUSE).await;
+                if !is_stale {
+                    self.note(outcome);
+                    let _ = tokio::time::timeout(INTERVAL, snapshots.changed()).await;
+                }
+            }
+        };
+        stop.run_until_cancelled(rounds).await;
+        self.roll.leave(&self.cluster.api).await;
+    }
+
+    async fn round(&mut self, snapshot: &Snapshot) -> Result<(), ApiError> {
+        let api = &self.cluster.api.clone();
+        let statuses = self.declarations.statuses();
+        if self.registering.is_none() && statuses.is_empty() {
+            self.roll.leave(api).await;
+            return Ok(());
+        }
+        let own = self.member(snapshot).await;
+        let stored = match own.target {
+            Some(_) => Some(self.configurations.read(api).await),
+            None => None,
+        };
+        let members = self.roll.call(api, own).await?;
+        self.replicas.set(members.len() as i64);
+        if !self.roll.may_write(&members) {
+            return self.trust(Ok(()));
+        }
+        let registered = match stored {
+            Some(Ok(stored)) => self.configurations.write(api, stored, &members).await,
+            Some(Err(error)) => Err(error),
+            None => Ok(()),
+        };
+        let refusal = match self.trust(registered) {
+            Err(error @ ApiError::Refused(_)) if !error.is(StatusCode::CONFLICT) => Some(error),
+            other => other.map(|()| None)?,
+        };
+        for status in statuses {
+            status.update(api, &members, snapshot, refusal.as_ref()).await?;
+        }
+        refusal.map_or(Ok(()), Err)
+    }
+
+    /// This replica's entry in the roll.
+    async fn member(&mut self, snapshot: &Snapshot) -> Member {
+        let mut own = self.roll.blank();
+        own.serving = snapshot.policies.is_some();
+        own.draining = self.webhook.is_draining();
+        own.reports = snapshot.reports.clone();
+        if !own.serving {
+            // Its progress would make a policy that the others enforce look as if they did not.
+            own.reports.retain(|_, report| report.standing == Standing::Invalid);
+        }
+        if let Some(Registering { target, certificates }) = &mut self.registering {
+            own.authorities = certificates.renew(&self.cluster, target.address.host()).await;
+            if let Some(policies) = snapshot.policies.as_ref().filter(|_| certificates.is_serving()) {
+                self.resources.refresh(&self.cluster.api, policies).await;
+                own.needs = needs::of(policies, &self.resources);
+                own.target = Some(target.clone());
+            }
+        }
+        own
+    }
+
+    fn trust(&mut self, registered: Result<(), ApiError>) -> Result<(), ApiError> {
+        if let Some(registering) = &mut self.registering {
+            registering.certificates.set_trusted(registered.is_ok());
+        }
+        registered
+    }
+
+    fn note(&mut self, outcome: Result<(), ApiError>) {
+        let error = outcome.err().map(|error| error.to_string());
+        self.healthy.set(error.is_none().into());
+        if error.is_some() && error != self.complaint {
+            tracing::warn!(error, "cannot keep webhooks and statuses up to date");
+        }
+        self.complaint = error;
+    }
+}
+
+/// Sends an object, and returns it as it is stored.
+async fn send(api: &Api, method: Method, path: &str, object: &Value) -> Result<Value, ApiError> {
+    Ok(serde_json::from_slice(&api.call(method, path, "application/json", object.to_string().into()).await?)?)
+}
+
+/// Replaces an object that has the `resourceVersion` at which it was read, and creates any other.
+async fn store(api: &Api, collection: &str, name: &str, mut object: Value) -> Result<Value, ApiError> {
+    if object["metadata"]["resourceVersion"].is_string() {
+        return send(api, Method::PUT, &format!("{collection}/{name}"), &object).await;
+    }
+    object["metadata"] = serde_json::json!({"name": name, "labels": {LABEL.0: LABEL.1}});
+    send(api, Method::POST, collection, &object).await
+}

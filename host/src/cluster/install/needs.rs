@@ -1,0 +1,166 @@
+//! Which requests the policies need to see, as narrowly as a webhook can say it.
+
+use super::resources::Resources;
+use crate::engine::{Match, Operation, Operator, Phase, Policy, Rule, RuleScope, Selector};
+use crate::server::duty::{self, Duty};
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+/// What policies must have in common to share a webhook.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct Hook {
+    pub mutating: bool,
+    pub duty: Duty,
+    pub namespaces: BTreeSet<Term>,
+    pub objects: BTreeSet<Term>,
+    /// Its rules name no resource, so it needs a condition to leave the spared ones out.
+    pub wildcard: bool,
+}
+
+/// One requirement of a label selector.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct Term {
+    pub key: String,
+    pub operator: Operator,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub values: BTreeSet<String>,
+}
+
+/// One operation on one resource. Each text may be `*`.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct Write {
+    pub group: String,
+    pub resource: String,
+    pub subresource: String,
+    pub version: String,
+    pub scope: String,
+    pub operation: Operation,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub(super) struct Traffic {
+    pub writes: BTreeSet<Write>,
+    pub claims: bool,
+    /// The longest time limit among the policies.
+    pub seconds: u64,
+}
+
+pub(super) type Need = (Hook, Traffic);
+
+pub(super) fn of(policies: &[Arc<Policy>], resources: &Resources) -> Vec<Need> {
+    let mut needs = Vec::new();
+    for policy in policies {
+        let matches = policy.registration().matches.iter().filter(|it| !it.offline_only);
+        let writes = matches.flat_map(|it| matched(it, resources)).flat_map(|write| match &policy.filter.rules {
+            Some(rules) => rules.iter().flat_map(|rule| write.within(rule)).collect(),
+            None => vec![write],
+        });
+        for write in writes {
+            for phase in [Phase::Mutate, Phase::Validate].into_iter().filter(|phase| policy.runs_in(*phase)) {
+                let (mutating, duty) = (phase == Phase::Mutate, Duty::of(policy));
+                let namespaces = terms(&policy.filter.namespace_selector);
+                let objects = terms(&policy.filter.object_selector);
+                let traffic = Traffic {
+                    writes: [write.clone()].into(),
+                    claims: policy.registration().claims && !mutating && duty == Duty::Enforce,
+                    seconds: policy.limits.time.as_secs_f64().ceil() as u64,
+                };
+                needs.push((Hook { mutating, duty, namespaces, objects, wildcard: write.resource == "*" }, traffic));
+            }
+        }
+    }
+    join(&needs)
+}
+
+/// One need for each hook, without the writes that a wider hook brings to the same policies anyway.
+pub(super) fn join<'a>(needs: impl IntoIterator<Item = &'a Need>) -> Vec<Need> {
+    let mut all = BTreeMap::<Hook, Traffic>::new();
+    for (hook, traffic) in needs {
+        let sum = all.entry(hook.clone()).or_default();
+        sum.writes.extend(traffic.writes.iter().cloned());
+        (sum.claims, sum.seconds) = (sum.claims || traffic.claims, sum.seconds.max(traffic.seconds));
+    }
+    let reduce = |(hook, traffic): (&Hook, &Traffic)| {
+        let mut own = traffic.clone();
+        // Any of them asks all the policies of its path, so each must allow for the most that those do.
+        for (other, theirs) in all.iter().filter(|(it, _)| (it.mutating, it.duty) == (hook.mutating, hook.duty)) {
+            (own.claims, own.seconds) = (own.claims || theirs.claims, own.seconds.max(theirs.seconds));
+            if other != hook && other.namespaces.is_subset(&hook.namespaces) && other.objects.is_subset(&hook.objects) {
+                own.writes.retain(|write| !theirs.writes.iter().any(|wider| wider.covers(write)));
+            }
+        }
+        (!own.writes.is_empty()).then(|| (hook.clone(), own))
+    };
+    all.iter().filter_map(reduce).collect()
+}
+
+fn terms(selector: &Selector) -> BTreeSet<Term> {
+    let term = |key: &String, operator, values: &[String]| Term {
+        key: key.clone(),
+        operator,
+        values: values.iter().cloned().collect(),
+    };
+    let labels = selector.match_labels.iter().map(|(key, value)| term(key, Operator::In, std::slice::from_ref(value)));
+    labels.chain(selector.match_expressions.iter().map(|it| term(&it.key, it.operator, &it.values))).collect()
+}
+
+fn matched(Match { kind, operations, subresource, .. }: &Match, resources: &Resources) -> Vec<Write> {
+    let any = || "*".to_owned();
+    // Other subresources have kinds of their own, such as Scale, which belong to no one resource.
+    let (group, (resource, version)) = match ["", "*", "status"].contains(&subresource.as_str()) {
+        true if !kind.is_wildcard() => (kind.group().to_owned(), resources.of(kind)),
+        _ => (any(), (any(), any())),
+    };
+    let write = Write {
+        group,
+        resource,
+        subresource: subresource.clone(),
+        version,
+        scope: any(),
+        operation: Operation::Create,
+    };
+    operations.iter().map(|operation| Write { operation: *operation, ..write.clone() }).collect()
+}
+
+/// What two patterns both match.
+fn meet(a: &str, b: &str) -> Option<String> {
+    if a == "*" { Some(b) } else { (b == "*" || a == b).then_some(a) }.map(str::to_owned)
+}
+
+impl Write {
+    /// The parts of it that an entry's rule matches too.
+    fn within(&self, rule: &Rule) -> Vec<Self> {
+        let scope = match rule.scope {
+            RuleScope::Any => "*",
+            RuleScope::Cluster => "Cluster",
+            RuleScope::Namespaced => "Namespaced",
+        };
+        let narrow = |group: &str, pattern: &str| {
+            let (resource, subresource) = pattern.split_once('/').unwrap_or((pattern, ""));
+            rule.operations.iter().find_map(|operation| meet(operation, self.operation.as_str()))?;
+            Some(Self {
+                group: meet(&self.group, group)?,
+                resource: meet(&self.resource, resource).filter(|resource| !resource.is_empty())?,
+                subresource: meet(&self.subresource, subresource)?,
+                scope: scope.to_owned(),
+                ..self.clone()
+            })
+        };
+        let pairs = rule.api_groups.iter().flat_map(|group| rule.resources.iter().map(move |it| (group, it)));
+        pairs.filter_map(|(group, pattern)| narrow(group, pattern)).collect()
+    }
+
+    fn covers(&self, other: &Self) -> bool {
+        let fits = |pattern: &str, value: &str| pattern == "*" || pattern == value;
+        let is_left_out = self.resource == "*"
+            && other.resource != "*"
+            && (other.group == "*" || duty::is_spared(&other.group, &other.resource));
+        self.operation == other.operation
+            && !is_left_out
+            && fits(&self.group, &other.group)
+            && fits(&self.resource, &other.resource)
+            && fits(&self.subresource, &other.subresource)
+            && fits(&self.scope, &other.scope)
+    }
+}

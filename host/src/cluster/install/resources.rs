@@ -1,0 +1,60 @@
+//! The resources under which the cluster serves the kinds that policies match.
+
+use crate::cluster::{Api, Served};
+use crate::engine::Policy;
+use crate::object::Kind;
+use crate::offline::Catalog;
+use futures::future::join_all;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+const MAX_AGE: Duration = Duration::from_secs(2);
+
+/// A group whose own API server is down must not hold up the round.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+#[derive(Default)]
+pub(super) struct Resources {
+    groups: HashMap<String, (Instant, Vec<Served>)>,
+}
+
+impl Resources {
+    /// What a group was last known to serve stays if it cannot be asked.
+    pub async fn refresh(&mut self, api: &Api, policies: &[Arc<Policy>]) {
+        let matches = policies.iter().flat_map(|policy| &policy.registration().matches);
+        let groups: BTreeSet<&str> =
+            matches.filter(|it| !it.offline_only && !it.kind.is_wildcard()).map(|it| it.kind.group()).collect();
+        self.groups.retain(|group, _| groups.contains(group.as_str()));
+        let mut asked = Vec::new();
+        for group in groups {
+            if self.groups.get(group).is_none_or(|(at, _)| at.elapsed() >= MAX_AGE) {
+                asked.push(async move { (group, tokio::time::timeout(PATIENCE, api.kinds_of(group)).await) });
+            }
+        }
+        for (group, answer) in join_all(asked).await {
+            // An API server that is starting serves no custom kinds yet, and a stale rule does no harm.
+            if let Ok(Ok(mut kinds)) = answer {
+                let (_, known) = self.groups.remove(group).unwrap_or((Instant::now(), Vec::new()));
+                let gone: Vec<Served> =
+                    known.into_iter().filter(|old| !kinds.iter().any(|it| it.kind.same_as(&old.kind))).collect();
+                kinds.extend(gone.into_iter().map(|old| Served { versions: Vec::new(), ..old }));
+                self.groups.insert(group.to_owned(), (Instant::now(), kinds));
+            }
+        }
+    }
+
+    /// The resource, and the version to which the API server is to convert, or `*`.
+    ///
+    /// A kind that is not installed gets its likely name, so that its very first object is reviewed.
+    pub fn of(&self, kind: &Kind) -> (String, String) {
+        let mut served = self.groups.get(kind.group()).into_iter().flat_map(|(_, kinds)| kinds);
+        match served.find(|served| served.kind.same_as(kind)) {
+            Some(served) => {
+                let version = served.versions.iter().find(|version| *version == kind.version());
+                (served.plural.clone(), version.map_or("*", String::as_str).to_owned())
+            }
+            None => (Catalog::default().plural(kind).into_owned(), "*".to_owned()),
+        }
+    }
+}

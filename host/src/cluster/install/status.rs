@@ -1,0 +1,136 @@
+//! A ClusterPolicy's status, which speaks for all replicas.
+
+use super::roll::Member;
+use crate::cluster::api::escape;
+use crate::cluster::{Api, ApiError};
+use crate::config::cluster_policy::{self, PLURAL};
+use crate::live::{Report, Snapshot, Standing};
+use crate::registry::Digest;
+use http::Method;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+#[derive(Clone)]
+pub(super) struct Status {
+    pub name: String,
+    pub uid: String,
+    pub version: u64,
+    pub generation: i64,
+    pub recorded: Recorded,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Recorded {
+    observed_generation: i64,
+    conditions: Vec<Condition>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub active: Option<Active>,
+}
+
+/// The last good version, from which a replica that starts takes it up.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Active {
+    pub uid: String,
+    pub generation: i64,
+    /// What its tag stood for on the replica that recorded it, and so what the others load.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub digest: Option<Digest>,
+    pub spec: Box<RawValue>,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Condition {
+    r#type: String,
+    status: String,
+    reason: String,
+    message: String,
+    observed_generation: i64,
+    last_transition_time: String,
+}
+
+impl Status {
+    /// Writes only what has changed. `refusal` is why the webhooks could not be registered.
+    pub async fn update(
+        &self,
+        api: &Api,
+        members: &[Member],
+        own: &Snapshot,
+        refusal: Option<&ApiError>,
+    ) -> Result<(), ApiError> {
+        let reports: Vec<Option<&Report>> = members
+            .iter()
+            .map(|member| (member.serving, member.reports.get(&self.uid)))
+            .filter_map(|(serving, report)| (serving || report.is_some()).then_some(report))
+            .collect();
+        if reports.is_empty() {
+            return Ok(());
+        }
+        let newer = own.reports.get(&self.uid).and_then(|own| self.newly_active(own, &reports));
+        let is_newer = newer.is_some();
+        let active = newer.or_else(|| self.recorded.active.clone());
+        let conditions = vec![self.condition(&reports, active.as_ref(), refusal)];
+        if !is_newer && conditions == self.recorded.conditions {
+            return Ok(());
+        }
+        let kind = cluster_policy::kind();
+        let metadata =
+            serde_json::json!({"name": self.name, "uid": self.uid, "resourceVersion": self.version.to_string()});
+        let status = serde_json::to_string(&Recorded { observed_generation: self.generation, conditions, active })?;
+        let (api_version, kind) = (kind.api_version, kind.kind);
+        let body =
+            format!(r#"{{"apiVersion":"{api_version}","kind":"{kind}","metadata":{metadata},"status":{status}}}"#);
+        let path = format!("/apis/{api_version}/{PLURAL}/{}/status", escape(&self.name));
+        match api.call(Method::PUT, &path, "application/json", body.into()).await {
+            Err(error) if error.is_missing_object() => Ok(()),
+            written => written.map(drop),
+        }
+    }
+
+    /// A version is recorded once every replica runs it, or once it is the last that this one could run.
+    fn newly_active(&self, own: &Report, reports: &[Option<&Report>]) -> Option<Active> {
+        let recorded = self.recorded.active.as_ref().map(|active| active.generation);
+        let generation = own.running.filter(|running| Some(*running) > recorded)?;
+        let is_everywhere = reports.iter().all(|report| report.is_some_and(|it| it.running == own.running));
+        let spec = RawValue::from_string(own.text.to_string()).ok()?;
+        (is_everywhere || generation < self.generation).then(|| Active {
+            uid: self.uid.clone(),
+            generation,
+            digest: own.digest,
+            spec,
+        })
+    }
+
+    /// The worst that any replica says, so `Ready` means that every one of them applies the spec.
+    fn condition(&self, reports: &[Option<&Report>], active: Option<&Active>, refusal: Option<&ApiError>) -> Condition {
+        // A replica for which the tag stood for another module is about to load the recorded one.
+        let strays = |it: &Report| it.standing == Standing::Active && active.is_some_and(|own| own.digest != it.digest);
+        let standings = reports.iter().map(|report| match report {
+            Some(report) if report.generation == self.generation && !strays(report) => {
+                (report.standing, report.message.as_str())
+            }
+            _ => (Standing::Loading, "it is being loaded and indexed"),
+        });
+        let (standing, said) = standings.min_by_key(|(standing, _)| *standing).unwrap_or((Standing::Loading, ""));
+        let (reason, message) = match (standing, refusal, active) {
+            (Standing::Active, Some(refusal), _) => ("NotRegistered", format!("its webhook is refused: {refusal}")),
+            (Standing::Active, None, _) => (standing.as_str(), "every replica applies it".to_owned()),
+            (Standing::FailingClosed | Standing::IdTaken, ..) => (standing.as_str(), said.to_owned()),
+            (_, _, Some(it)) => (standing.as_str(), format!("{said} (generation {} stays active)", it.generation)),
+            (_, _, None) => (standing.as_str(), format!("{said} (no version of it is active)")),
+        };
+        let status = if reason == Standing::Active.as_str() { "True" } else { "False" };
+        let unchanged = self.recorded.conditions.first().filter(|before| before.status == status);
+        Condition {
+            r#type: "Ready".to_owned(),
+            status: status.to_owned(),
+            reason: reason.to_owned(),
+            message,
+            observed_generation: self.generation,
+            last_transition_time: unchanged
+                .map_or_else(|| format!("{:.0}", Timestamp::now()), |before| before.last_transition_time.clone()),
+        }
+    }
+}

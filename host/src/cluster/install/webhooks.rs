@@ -1,0 +1,100 @@
+//! A need as the webhook that meets it. Every default is spelt out, so that a stored one compares equal.
+
+use super::Target;
+use super::needs::{Hook, Need, Term, Write};
+use crate::config::cluster_policy::{GROUP, PLURAL};
+use crate::engine::Operator;
+use crate::server::duty::{Duty, SPARED};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Added to the policies' own time limit: for claims where usher has a say, and else for the call alone.
+const ENFORCE_SECONDS: u64 = 8;
+const OBSERVE_SECONDS: u64 = 1;
+const MAX_SECONDS: u64 = 30;
+
+pub(super) fn render((hook, traffic): &Need, target: &Target, bundle: &str) -> Value {
+    let path = format!("/{}/{}", hook.duty.as_str(), if hook.mutating { "mutate" } else { "validate" });
+    let (failure_policy, seconds) = match hook.duty {
+        Duty::Enforce => ("Fail", ENFORCE_SECONDS),
+        Duty::Observe => ("Ignore", OBSERVE_SECONDS),
+    };
+    let mut namespaces = hook.namespaces.clone();
+    namespaces.insert(Term {
+        key: "kubernetes.io/metadata.name".to_owned(),
+        operator: Operator::NotIn,
+        values: target.exempt_namespaces.iter().cloned().collect(),
+    });
+    let mut webhook = json!({
+        "name": name(hook),
+        "clientConfig": target.address.client_config(&path, bundle),
+        "rules": rules(&traffic.writes),
+        "namespaceSelector": selector(&namespaces),
+        "objectSelector": selector(&hook.objects),
+        "matchConditions": conditions(hook),
+        "matchPolicy": "Equivalent",
+        "failurePolicy": failure_policy,
+        "sideEffects": if traffic.claims { "NoneOnDryRun" } else { "None" },
+        "timeoutSeconds": MAX_SECONDS.min(traffic.seconds + seconds),
+        "admissionReviewVersions": ["v1"],
+    });
+    if hook.mutating {
+        // A policy that patches does not see the validating phase, so it must see what later webhooks change.
+        webhook["reinvocationPolicy"] = "IfNeeded".into();
+    }
+    webhook
+}
+
+/// kubectl shows this with each denial.
+fn name(Hook { duty, namespaces, objects, wildcard, .. }: &Hook) -> String {
+    let mut name = duty.as_str().to_owned();
+    if *wildcard {
+        name += "-any";
+    }
+    if !namespaces.is_empty() || !objects.is_empty() {
+        name += &format!("-{}", hex::encode(&Sha256::digest(json!([namespaces, objects]).to_string())[..6]));
+    }
+    format!("{name}.{GROUP}")
+}
+
+fn selector(terms: &BTreeSet<Term>) -> Value {
+    if terms.is_empty() { json!({}) } else { json!({"matchExpressions": terms}) }
+}
+
+fn rules(writes: &BTreeSet<Write>) -> Vec<Value> {
+    let mut operations = BTreeMap::<_, Vec<_>>::new();
+    for Write { group, resource, subresource, version, scope, operation } in writes {
+        let resource = if subresource.is_empty() { resource.clone() } else { format!("{resource}/{subresource}") };
+        operations.entry((group, resource, version, scope)).or_default().push(operation);
+    }
+    let mut rules = Vec::new();
+    for ((group, resource, version, scope), operations) in operations {
+        rules.push(json!({
+            "apiGroups": [group], "apiVersions": [version], "resources": [resource], "scope": scope, "operations": operations,
+        }));
+    }
+    rules
+}
+
+/// The API server evaluates these itself, so they hold while usher is down.
+fn conditions(hook: &Hook) -> Vec<Value> {
+    let condition = |name: &str, expression: String| json!({"name": name, "expression": expression});
+    let is_definition = format!(
+        "request.resource.resource == 'customresourcedefinitions' && has(request.name) && request.name == '{PLURAL}.{GROUP}'"
+    );
+    let mut conditions = vec![
+        condition("policies-stay-repairable", format!("request.resource.group != '{GROUP}' && !({is_definition})")),
+        // It writes roles and flow schemas as it starts, and an IPAddress for each Service in any namespace.
+        condition(
+            "not-the-api-server",
+            "!has(request.userInfo.username) || request.userInfo.username != 'system:apiserver'".to_owned(),
+        ),
+    ];
+    if hook.wildcard {
+        let spared = json!(SPARED.map(|(group, resource)| format!("{group}/{resource}")));
+        let names = "[request.resource.group + '/*', request.resource.group + '/' + request.resource.resource]";
+        conditions.push(condition("nodes-and-logins-are-spared", format!("!{names}.exists(name, name in {spared})")));
+    }
+    conditions
+}

@@ -1,0 +1,205 @@
+//! Takes one definition to a policy with a full index, and follows its health afterwards.
+
+use crate::cluster::Cluster;
+use crate::config::{Definition, Entry, Loader};
+use crate::engine::{Engine, Namespaces, Policy};
+use crate::registry::{Digest, Remote};
+use anyhow::Context;
+use parking_lot::Mutex;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+use tokio::sync::{Notify, Semaphore};
+use tokio::task::spawn_blocking;
+use tokio::time::sleep;
+use tokio_util::task::AbortOnDropHandle;
+
+/// Compiling takes whole cores and much memory. Built-ins need none, and do not queue.
+const COMPILES_AT_ONCE: usize = 2;
+
+const FIRST_RETRY: Duration = Duration::from_secs(2);
+const LONGEST_RETRY: Duration = Duration::from_secs(60);
+const HEALTH_INTERVAL: Duration = Duration::from_secs(1);
+
+type Fill = Box<dyn Fn(&Engine) -> anyhow::Result<()> + Send>;
+
+/// Where the stored objects come from.
+pub enum Objects {
+    Cluster(Arc<Cluster>),
+    /// `fill` gives an engine's policies their objects, or refuses them.
+    Fixed {
+        fill: Mutex<Fill>,
+        namespaces: Arc<Namespaces>,
+    },
+}
+
+pub(super) struct Workshop {
+    loader: Loader,
+    objects: Objects,
+    compiles: Arc<Semaphore>,
+    /// Signalled whenever what should run, or what can, may have changed.
+    pub changed: Notify,
+}
+
+impl Workshop {
+    pub fn new(loader: Loader, objects: Objects) -> Self {
+        Self { loader, objects, compiles: Arc::new(Semaphore::new(COMPILES_AT_ONCE)), changed: Notify::new() }
+    }
+
+    pub fn namespaces(&self) -> Arc<Namespaces> {
+        match &self.objects {
+            Objects::Cluster(cluster) => cluster.namespaces.clone(),
+            Objects::Fixed { namespaces, .. } => namespaces.clone(),
+        }
+    }
+
+    async fn load(self: &Arc<Self>, definition: &Definition) -> Result<(Arc<Policy>, Option<Digest>), String> {
+        let turn = match definition.entry.module.starts_with("builtin:") {
+            true => None,
+            false => self.compiles.clone().acquire_owned().await.ok(),
+        };
+        let (own, mut definition) = (self.clone(), definition.clone());
+        let loading = spawn_blocking(move || {
+            let _turn = turn;
+            let digest = own.resolve(&definition).map_err(|error| format!("policy {}: {error:#}", definition.id))?;
+            definition.entry.digest = digest.or(definition.entry.digest);
+            let policy = own.loader.policy(&definition).map_err(|problem| problem.to_string())?;
+            if let Objects::Fixed { fill, namespaces } = &own.objects {
+                fill.lock()(&Engine::new(vec![policy.clone()], namespaces.clone())).map_err(|it| format!("{it:#}"))?;
+            }
+            Ok((policy, digest))
+        });
+        loading.await.unwrap_or_else(|error| Err(error.to_string()))
+    }
+
+    /// What the module's tag or URL stands for now, so that other replicas can be told.
+    fn resolve(&self, Definition { entry, origin, .. }: &Definition) -> anyhow::Result<Option<Digest>> {
+        let remote = entry.module.contains("://").then(|| Remote::parse(&entry.module, Path::new("")));
+        let Some(remote) = remote.transpose()?.flatten() else { return Ok(None) };
+        let fetched = self.loader.modules.fetcher().fetch(&remote, &self.loader.modules.demands(entry, origin)?);
+        Ok(Some(fetched.with_context(|| format!("cannot load {remote}"))?.digest))
+    }
+}
+
+#[derive(Clone)]
+pub(super) enum State {
+    Loading,
+    Broken(String),
+    /// With the reason why its index cannot be trusted, if that is so.
+    Loaded(Arc<Policy>, Option<String>),
+}
+
+/// Stops, and lets its policy go, when it is dropped.
+pub(super) struct Build {
+    made_from: Option<(Definition, Stamp)>,
+    state: Arc<Mutex<State>>,
+    digest: Arc<OnceLock<Digest>>,
+    _task: AbortOnDropHandle<()>,
+}
+
+impl Build {
+    pub fn start(workshop: &Arc<Workshop>, definition: Definition) -> Arc<Self> {
+        Self::spawn(workshop, Some(definition.clone()), |worker| async move {
+            // A registry may come back, and a module's file may appear.
+            let mut pause = FIRST_RETRY;
+            loop {
+                match worker.workshop.load(&definition).await {
+                    Ok((policy, digest)) => {
+                        if let Some(digest) = digest {
+                            worker.digest.get_or_init(|| digest);
+                        }
+                        return worker.follow(policy).await;
+                    }
+                    Err(problem) => worker.set(State::Broken(problem)),
+                }
+                sleep(pause).await;
+                pause = LONGEST_RETRY.min(pause * 2);
+            }
+        })
+    }
+
+    /// For a policy that is loaded, and filled unless its objects come from a cluster.
+    pub fn adopt(workshop: &Arc<Workshop>, definition: Definition, policy: Arc<Policy>) -> Arc<Self> {
+        Self::spawn(workshop, Some(definition), |worker| worker.follow(policy))
+    }
+
+    /// In a cluster it gets an index of its own, whose watches end when the default set stops applying.
+    pub fn of_default(workshop: &Arc<Workshop>, default: &Arc<Policy>) -> Arc<Self> {
+        let policy = match workshop.objects {
+            Objects::Cluster(_) => Arc::new(Policy::new(&default.id, default.module.clone())),
+            Objects::Fixed { .. } => default.clone(),
+        };
+        Self::spawn(workshop, None, |worker| worker.follow(policy))
+    }
+
+    fn spawn<F>(workshop: &Arc<Workshop>, definition: Option<Definition>, work: impl FnOnce(Worker) -> F) -> Arc<Self>
+    where
+        F: Future<Output = ()> + Send + 'static,
+    {
+        let made_from = definition.map(|definition| (definition.clone(), Stamp::of(&definition)));
+        let (state, digest) = (Arc::new(Mutex::new(State::Loading)), Arc::<OnceLock<_>>::default());
+        let task =
+            tokio::spawn(work(Worker { workshop: workshop.clone(), state: state.clone(), digest: digest.clone() }));
+        Arc::new(Self { made_from, state, digest, _task: AbortOnDropHandle::new(task) })
+    }
+
+    pub fn state(&self) -> State {
+        self.state.lock().clone()
+    }
+
+    /// Of a module that was downloaded.
+    pub fn digest(&self) -> Option<Digest> {
+        self.digest.get().copied()
+    }
+
+    /// Being pinned to the digest that it has anyway is no change.
+    pub fn is_of(&self, definition: &Definition) -> bool {
+        self.made_from.as_ref().is_some_and(|(own, stamp)| {
+            let pinned = || Entry { digest: self.digest(), ..own.entry.clone() };
+            own.id == definition.id
+                && (own.entry == definition.entry || pinned() == definition.entry)
+                && *stamp == Stamp::of(definition)
+        })
+    }
+}
+
+struct Worker {
+    workshop: Arc<Workshop>,
+    state: Arc<Mutex<State>>,
+    digest: Arc<OnceLock<Digest>>,
+}
+
+impl Worker {
+    fn set(&self, state: State) {
+        *self.state.lock() = state;
+        self.workshop.changed.notify_one();
+    }
+
+    async fn follow(self, policy: Arc<Policy>) {
+        let Objects::Cluster(cluster) = &self.workshop.objects else { return self.set(State::Loaded(policy, None)) };
+        let mut known = None;
+        loop {
+            let fault = cluster.attach(std::slice::from_ref(&policy)).await.into_iter().find_map(Result::err);
+            if known.replace(fault.clone()).as_ref() != Some(&fault) {
+                self.set(State::Loaded(policy.clone(), fault));
+            }
+            if policy.registration().reads.is_empty() && !policy.filter.needs_namespaces() {
+                return;
+            }
+            sleep(HEALTH_INTERVAL).await;
+        }
+    }
+}
+
+/// Tells a module's file from one that has replaced it.
+#[derive(PartialEq, Eq)]
+pub(super) struct Stamp(Option<(u64, u64, i64, i64)>);
+
+impl Stamp {
+    pub fn of(Definition { entry, origin, .. }: &Definition) -> Self {
+        let file = origin.resolve(entry.module.trim_start_matches("file://")).metadata();
+        let file = file.ok().filter(|file| file.is_file());
+        Self(file.map(|file| (file.ino(), file.len(), file.mtime(), file.mtime_nsec())))
+    }
+}

@@ -1,0 +1,176 @@
+//! The policies of a running server, which change without a restart.
+//!
+//! Each source of policies, the file or one ClusterPolicy, is a `Unit`. What it wants is loaded and
+//! indexed on the side by a `Build` for each policy, and replaces what it runs only once all of that
+//! has worked. The [`Roster`] joins what the units run into the webhook's engine.
+
+mod build;
+pub mod file;
+mod unit;
+
+pub use build::Objects;
+pub use unit::{Report, Standing, Wish};
+
+use crate::config::{Definition, Loader};
+use crate::engine::{Engine, Policy};
+use crate::server::Webhook;
+use build::{Build, Workshop};
+use parking_lot::Mutex;
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+use tokio::sync::watch;
+use unit::{Unit, Version};
+
+/// A ClusterPolicy, as far as running it goes.
+pub struct Declared {
+    pub uid: String,
+    pub wanted: Wish,
+    /// The last version that worked, which runs if the wanted one does not.
+    pub last_good: Option<Wish>,
+}
+
+/// What the server runs at one moment.
+#[derive(Clone, Default)]
+pub struct Snapshot {
+    /// `None` until the server answers reviews.
+    pub policies: Option<Vec<Arc<Policy>>>,
+    /// By the uid of each ClusterPolicy.
+    pub reports: BTreeMap<String, Report>,
+}
+
+pub struct Roster {
+    workshop: Arc<Workshop>,
+    webhook: Arc<Webhook>,
+    /// What runs while the user has named no policy.
+    defaults: Vec<Arc<Policy>>,
+    units: Mutex<Units>,
+    snapshot: watch::Sender<Snapshot>,
+}
+
+#[derive(Default)]
+struct Units {
+    file: Option<Unit>,
+    defaults: Option<Unit>,
+    /// With its uid, by name. `None` until the cluster has said which there are.
+    declared: Option<BTreeMap<String, (String, Unit)>>,
+}
+
+impl Roster {
+    /// The engine is set once [`Self::declare`] has been called and every policy has settled.
+    pub fn new(loader: Loader, objects: Objects, webhook: Arc<Webhook>, defaults: Vec<Arc<Policy>>) -> Arc<Self> {
+        let workshop = Arc::new(Workshop::new(loader, objects));
+        Arc::new(Self { workshop, webhook, defaults, units: Mutex::default(), snapshot: watch::Sender::default() })
+    }
+
+    pub fn snapshots(&self) -> watch::Receiver<Snapshot> {
+        self.snapshot.subscribe()
+    }
+
+    /// Takes the file's policies as the start has loaded them.
+    pub fn start_with(&self, definitions: Vec<Definition>, policies: Vec<Arc<Policy>>) {
+        let adopt = |(definition, policy)| Build::adopt(&self.workshop, definition, policy);
+        let builds = definitions.into_iter().zip(policies).map(adopt).collect();
+        self.units.lock().file = Some(Unit::bound_to(Version::of(builds)));
+    }
+
+    /// The file changes as a whole or not at all, so that a failed rename leaves no gap.
+    pub fn reload(&self, wanted: Wish) {
+        self.units.lock().file.get_or_insert_default().want(&self.workshop, wanted, None);
+        self.workshop.changed.notify_one();
+    }
+
+    /// These are all the ClusterPolicies, by name.
+    pub fn declare(&self, all: impl IntoIterator<Item = (String, Declared)>) {
+        let mut units = self.units.lock();
+        let mut before = units.declared.take().unwrap_or_default();
+        let update = |(name, Declared { uid, wanted, last_good })| {
+            let mut unit = before.remove(&name).filter(|(old, _)| *old == uid).unwrap_or_default().1;
+            unit.want(&self.workshop, wanted, last_good);
+            (name, (uid, unit))
+        };
+        units.declared = Some(all.into_iter().map(update).collect());
+        self.workshop.changed.notify_one();
+    }
+
+    /// Keeps the engine up to date, and never ends.
+    pub async fn run(self: Arc<Self>) {
+        loop {
+            self.workshop.changed.notified().await;
+            self.settle();
+        }
+    }
+
+    fn settle(&self) {
+        let Units { file, defaults, declared: Some(declared) } = &mut *self.units.lock() else { return };
+        let (mut policies, mut reports, mut standings) = (Vec::new(), BTreeMap::new(), Vec::new());
+        let mut settled = true;
+        let mut take_up = |source, name: &str, unit: &mut Unit, is_taken: bool, policies: &mut Vec<_>| {
+            let report = self.advance(source, name, unit, is_taken);
+            standings.push((source, report.standing.as_str()));
+            if !is_taken {
+                settled &= unit.is_settled();
+                policies.extend(unit.policies());
+            }
+            report
+        };
+        if let Some(unit) = file {
+            take_up("file", "", unit, false, &mut policies);
+        }
+        let taken: HashSet<Arc<str>> = policies.iter().map(|policy: &Arc<Policy>| policy.id.clone()).collect();
+        for (name, (uid, unit)) in declared.iter_mut() {
+            reports.insert(uid.clone(), take_up("cluster", name, unit, taken.contains(name.as_str()), &mut policies));
+        }
+        if !declared.is_empty() {
+            // The default set stays until the first ClusterPolicy has taken effect or failed.
+            defaults.take_if(|_| declared.values().any(|(_, unit)| unit.is_settled()));
+        } else if defaults.is_none() && !self.defaults.is_empty() {
+            let builds = self.defaults.iter().map(|policy| Build::of_default(&self.workshop, policy));
+            *defaults = Some(Unit::bound_to(Version::of(builds.collect())));
+        }
+        if let Some(unit) = defaults {
+            take_up("default", "", unit, false, &mut policies);
+        }
+
+        self.webhook.metrics.set_sources(standings);
+        let policies = (settled || self.webhook.engine().is_some()).then(|| self.publish(policies));
+        self.snapshot.send_if_modified(|snapshot| {
+            let is_same = snapshot.reports == reports && same(snapshot.policies.as_deref(), policies.as_deref());
+            *snapshot = Snapshot { policies, reports };
+            !is_same
+        });
+    }
+
+    /// Lets a unit take up what has become ready, and tells of each change in how it stands.
+    fn advance(&self, source: &'static str, name: &str, unit: &mut Unit, is_taken: bool) -> Report {
+        let mut report = unit.advance();
+        if is_taken {
+            let message = format!("the policies file has a policy {name} too, and that one applies; rename either");
+            report = Report { standing: Standing::IdTaken, message, running: None, ..report };
+        }
+        if unit.is_news(&report) && report.standing != Standing::Loading {
+            let (name, outcome) = (Some(name).filter(|name| !name.is_empty()), report.standing.as_str());
+            self.webhook.metrics.count_load(source, outcome);
+            match report.standing {
+                Standing::Active => tracing::info!(source, name, generation = report.generation, "policies are active"),
+                _ => tracing::warn!(source, name, outcome, reason = report.message, "policies are not as written"),
+            }
+        }
+        report
+    }
+
+    fn publish(&self, policies: Vec<Arc<Policy>>) -> Vec<Arc<Policy>> {
+        let current = self.webhook.engine();
+        if !same(current.as_ref().map(|engine| engine.policies()), Some(&policies)) {
+            self.webhook.metrics.set_policies(current.as_ref().map_or(&[], |engine| engine.policies()), &policies);
+            self.webhook.set_engine(Arc::new(Engine::new(policies.clone(), self.workshop.namespaces())));
+        }
+        if current.is_none() {
+            tracing::info!("ready");
+        }
+        policies
+    }
+}
+
+fn same(a: Option<&[Arc<Policy>]>, b: Option<&[Arc<Policy>]>) -> bool {
+    a.is_some() == b.is_some() && a.into_iter().flatten().map(Arc::as_ptr).eq(b.into_iter().flatten().map(Arc::as_ptr))
+}
