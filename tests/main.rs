@@ -8,6 +8,7 @@ mod cases;
 mod check;
 mod cluster;
 mod config;
+mod install;
 mod kubewarden;
 mod reading;
 mod real_manifests;

@@ -2,7 +2,7 @@
 
 mod attaching;
 mod audit;
-mod fleet;
+pub mod fleet;
 mod races;
 mod reservations;
 mod rules;

@@ -31,6 +31,13 @@ pub fn search_path() -> OsString {
     std::env::join_paths(paths.iter().flat_map(std::env::split_paths)).unwrap()
 }
 
+/// A program that [`have_tools`] has found.
+pub fn tool(program: &str) -> Command {
+    let mut command = Command::new(program);
+    command.env("PATH", search_path());
+    command
+}
+
 /// Whether these programs are installed. If not, says so past the test harness, or fails in CI.
 pub fn have_tools(tools: &[&str]) -> bool {
     let is_missing = |tool: &&&str| !std::env::split_paths(&search_path()).any(|dir| dir.join(tool).is_file());
@@ -117,8 +124,8 @@ impl Cluster {
 
     /// A program such as kubectl or helm, aimed at this cluster.
     pub fn tool(&self, program: &str) -> Command {
-        let mut command = Command::new(program);
-        command.env("PATH", search_path()).env("KUBECONFIG", &self.kubeconfig);
+        let mut command = tool(program);
+        command.env("KUBECONFIG", &self.kubeconfig);
         command.env("KUBECACHEDIR", self.dir.path("cache"));
         command
     }

@@ -8,7 +8,7 @@ mod proxy;
 mod run;
 mod server;
 
-pub use cluster::{Cluster, have_tools, search_path, wait_until};
+pub use cluster::{Cluster, have_tools, search_path, tool, wait_until};
 pub use guest::{build_guests, guest};
 pub use mutations::mutations;
 pub use proxy::Proxy;

@@ -1,0 +1,16 @@
+# The resources that each built-in reads whatever its settings, by API group.
+config-resolution:
+  addon.open-cluster-management.io: [addondeploymentconfigs, clustermanagementaddons]
+  cluster.open-cluster-management.io: [placementdecisions, placements]
+cwa-uniqueness:
+  kiali.io: [kialis]
+  rbac.authorization.k8s.io: [clusterrolebindings]
+deployment-lock: {}
+naming-convention: {}
+node-duplication:
+  dataplane.openstack.org: [openstackdataplanenodesets]
+nodeset-defaults: {}
+operator-inventory:
+  operators.coreos.com: [clusterserviceversions, operatorgroups]
+template-immutability: {}
+unique-fields: {}

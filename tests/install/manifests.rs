@@ -1,0 +1,36 @@
+//! ClusterPolicy manifests and their CRD, without a cluster.
+
+use super::site::CRD;
+use crate::support::{Scratch, repo};
+use serde_json::Value;
+use std::collections::BTreeSet;
+use std::path::Path;
+use usher::manifest::{documents, read_source};
+
+pub fn read(path: &Path) -> Vec<Value> {
+    let documents = documents(&read_source(path).unwrap());
+    documents.into_iter().map(|document| serde_json::from_str(&document.unwrap().json).unwrap()).collect()
+}
+
+#[test]
+fn the_schema_has_the_keys_of_an_entry() {
+    let complaint = serde_json::from_str::<usher::config::Entry>(r#"{"?": 0}"#).unwrap_err().to_string();
+    let keys: BTreeSet<&str> = complaint.split('`').skip(3).step_by(2).collect();
+    assert!(keys.contains("module"), "{complaint}");
+    let definition = read(&repo(CRD)).remove(0);
+    let spec = &definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"]["spec"];
+    assert_eq!(spec["properties"].as_object().unwrap().keys().map(String::as_str).collect::<BTreeSet<_>>(), keys);
+}
+
+#[test]
+fn check_reads_the_same_manifests() {
+    let manifest = "apiVersion: usher.dev/v1alpha1\nkind: ClusterPolicy\nmetadata: {name: names}\nspec:\n  \
+                    module: builtin:naming-convention\n  settings: {prefix: shop}\n";
+    let dir = Scratch::new();
+    dir.write("cart.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: cart}}");
+    let check =
+        |policies: &str| dir.write("policies.yaml", policies).run(&["check", "-p", "policies.yaml", "cart.yaml"]);
+    check(manifest).exits(1).says("names").says("shop-cart");
+    check(&manifest.replace("settings", "setings")).exits(2).says("policies.yaml:6").says("did you mean `settings`");
+    check(&manifest.replace("usher.dev/v1alpha1", "kyverno.io/v1")).exits(2).says("must be usher.dev/v1alpha1");
+}

@@ -1,0 +1,10 @@
+//! usher as it is installed: policies that change, its own webhooks and certificate, and the chart.
+
+mod chart;
+mod cluster_policies;
+mod front;
+mod manifests;
+mod registration;
+mod reloading;
+mod site;
+mod soak;
