@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use reqwest::Method;
 use serde_json::{Value, json};
 use std::process::Command;
+use std::sync::{MutexGuard, PoisonError};
 
 pub const SYSTEM: &str = "usher-system";
 pub const CRD: &str = "deploy/helm/usher/templates/crd.yaml";
@@ -54,13 +55,17 @@ pub struct Site {
     pub replicas: Mutex<Vec<Server>>,
     pub front: Front,
     pub cluster: Cluster,
+    _turn: MutexGuard<'static, ()>,
 }
 
 impl Site {
     pub fn start() -> Option<Self> {
+        // Several API servers that start at once starve each other on a small machine.
+        static TURN: std::sync::Mutex<()> = std::sync::Mutex::new(());
+        let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
         let cluster = Cluster::start()?;
         cluster.create_namespace(SYSTEM);
-        Some(Self { replicas: Mutex::default(), front: Front::start(), cluster })
+        Some(Self { replicas: Mutex::default(), front: Front::start(), cluster, _turn })
     }
 
     pub fn install_crd(&self) {

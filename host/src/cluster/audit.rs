@@ -8,7 +8,7 @@ use super::discovery::Served;
 use super::list::Selection;
 use super::namespaces;
 use crate::claims::Stored;
-use crate::engine::{Engine, Operation, Phase, Policy, Request, Review};
+use crate::engine::{Engine, Operation, Phase, Policy, Request, Review, is_spared};
 use crate::manifest::Problem;
 use crate::object::{Kind, Name, Object};
 use crate::report::{Judged, Report};
@@ -151,20 +151,12 @@ fn may_judge(policy: &Policy, served: &Served) -> bool {
     let rules = policy.filter.rules.as_ref();
     let named = rules.into_iter().flatten().any(|rule| rule.resources.contains(&served.plural));
     let matched = policy.registration().matches.iter().any(|it| {
-        let by_wildcard = it.kind.is_wildcard() && (named || !is_machinery(&served.kind));
+        let by_wildcard = it.kind.is_wildcard() && (named || !is_spared(served.kind.group(), &served.plural));
         (by_wildcard || it.kind.same_as(&served.kind))
             && it.operations.contains(&Operation::Create)
             && ["", "*"].contains(&it.subresource.as_str())
     });
     matched && rules.is_none_or(|rules| rules.iter().any(|rule| rule.matches(&request)))
-}
-
-/// The kinds that a wildcard leaves out in admission too.
-fn is_machinery(kind: &Kind) -> bool {
-    matches!(
-        (kind.group(), kind.kind.as_str()),
-        ("", "Node" | "Event") | ("events.k8s.io", _) | ("coordination.k8s.io", "Lease")
-    )
 }
 
 fn mutated(engine: &Engine, served: &Served, object: &Object) -> Review {

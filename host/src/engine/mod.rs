@@ -12,6 +12,7 @@ mod reply;
 mod request;
 mod review;
 mod selector;
+mod spared;
 mod verdict;
 mod wire;
 
@@ -26,6 +27,7 @@ pub use reply::{Cause, Reply};
 pub use request::{Operation, Request, Resource};
 pub use review::Review;
 pub use selector::{Operator, Requirement, Selector, is_label_value};
+pub use spared::{SPARED, is_spared};
 pub use verdict::{Finding, Severity, Verdict};
 pub use wire::{Envelope, Wire};
 

@@ -4,21 +4,8 @@
 //! registered for. So keys are claimed only once all have allowed, and a replica needs to know nothing
 //! of the configuration that led to a call, which may be a moment ahead of it or behind.
 
-use crate::engine::{Mode, Policy, Request};
+use crate::engine::{Mode, Policy, Request, is_spared};
 use serde::{Deserialize, Serialize};
-
-/// What a wildcard leaves out, by group and resource: what nodes, logins and the control plane need
-/// in order to work, and so to start usher again.
-pub const SPARED: [(&str, &str); 8] = [
-    ("", "events"),
-    ("", "nodes"),
-    ("authentication.k8s.io", "*"),
-    ("authorization.k8s.io", "*"),
-    ("certificates.k8s.io", "certificatesigningrequests"),
-    ("coordination.k8s.io", "leases"),
-    ("events.k8s.io", "events"),
-    ("storage.k8s.io", "csinodes"),
-];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Duty {
@@ -53,8 +40,4 @@ impl Duty {
         };
         Self::of(policy) == self && (!is_spared(&request.resource.group, resource) || names_kind() || names_resource())
     }
-}
-
-pub fn is_spared(group: &str, resource: &str) -> bool {
-    SPARED.iter().any(|spared| spared.0 == group && (spared.1 == "*" || spared.1 == resource))
 }

@@ -1,8 +1,8 @@
 //! Which requests the policies need to see, as narrowly as a webhook can say it.
 
 use super::resources::Resources;
-use crate::engine::{Match, Operation, Operator, Phase, Policy, Rule, RuleScope, Selector};
-use crate::server::duty::{self, Duty};
+use crate::engine::{Match, Operation, Operator, Phase, Policy, Rule, RuleScope, Selector, is_spared};
+use crate::server::duty::Duty;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -155,7 +155,7 @@ impl Write {
         let fits = |pattern: &str, value: &str| pattern == "*" || pattern == value;
         let is_left_out = self.resource == "*"
             && other.resource != "*"
-            && (other.group == "*" || duty::is_spared(&other.group, &other.resource));
+            && (other.group == "*" || is_spared(&other.group, &other.resource));
         self.operation == other.operation
             && !is_left_out
             && fits(&self.group, &other.group)

@@ -3,8 +3,8 @@
 use super::Target;
 use super::needs::{Hook, Need, Term, Write};
 use crate::config::cluster_policy::{GROUP, PLURAL};
-use crate::engine::Operator;
-use crate::server::duty::{Duty, SPARED};
+use crate::engine::{Operator, SPARED};
+use crate::server::duty::Duty;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use std::collections::{BTreeMap, BTreeSet};

@@ -1,0 +1,18 @@
+//! The resources that a policy sees only if it names them, in a cluster and in its audit.
+
+/// What a wildcard leaves out, by group and resource: what nodes, logins and the control plane need
+/// in order to work, and so to start usher again.
+pub const SPARED: [(&str, &str); 8] = [
+    ("", "events"),
+    ("", "nodes"),
+    ("authentication.k8s.io", "*"),
+    ("authorization.k8s.io", "*"),
+    ("certificates.k8s.io", "certificatesigningrequests"),
+    ("coordination.k8s.io", "leases"),
+    ("events.k8s.io", "events"),
+    ("storage.k8s.io", "csinodes"),
+];
+
+pub fn is_spared(group: &str, resource: &str) -> bool {
+    SPARED.iter().any(|spared| spared.0 == group && (spared.1 == "*" || spared.1 == resource))
+}
