@@ -4,10 +4,11 @@ mod capabilities;
 mod conditions;
 mod endpoints;
 mod faults;
+mod flags;
 mod groups;
 mod manifests;
 
-use crate::support::{Ran, Scratch, Server, repo, review};
+use crate::support::{Ran, Scratch, Server, repo, review, usher};
 use serde_json::{Value, json};
 use std::path::PathBuf;
 use std::process::Command;
@@ -66,7 +67,12 @@ fn configured(policies: &Value) -> Scratch {
 }
 
 fn serve(policies: &Value, flags: &[&str]) -> Server {
-    Server::start(configured(policies).command(&[&["serve", "--policies", "policies.yml"], flags].concat()))
+    // The server follows its file, so that has to outlive this function.
+    let file = tempfile::NamedTempFile::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    std::fs::write(&file, policies.to_string()).unwrap();
+    let mut command = usher();
+    command.args(["serve", "--policies"]).arg(file.keep().unwrap().1).args(flags);
+    Server::start(command)
 }
 
 fn check(policies: &Value, inputs: &[Value], context: &[Value]) -> Ran {

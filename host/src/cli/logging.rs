@@ -14,6 +14,9 @@ pub struct LogArgs {
     /// The log's format
     #[arg(long, env = "USHER_LOG_FMT", value_enum, default_value = "text", value_name = "FORMAT")]
     pub log_fmt: LogFormat,
+    /// No colour in the log, as with NO_COLOR
+    #[arg(long)]
+    log_no_color: bool,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -33,7 +36,7 @@ impl LogArgs {
             .with_target("usher::module", self.log_level.min(Level::DEBUG));
         let layer = fmt::layer().with_writer(stderr).with_target(false);
         match self.log_fmt {
-            LogFormat::Text => registry().with(filter).with(layer.with_ansi(has_colour())).init(),
+            LogFormat::Text => registry().with(filter).with(layer.with_ansi(has_colour() && !self.log_no_color)).init(),
             LogFormat::Json => registry().with(filter).with(layer.json().flatten_event(true)).init(),
         }
     }

@@ -6,8 +6,10 @@ mod check;
 mod cluster;
 mod completions;
 mod exposure;
+mod heap;
 mod inputs;
 mod inspect;
+mod kubewarden;
 mod logging;
 mod mutate;
 mod new;
@@ -24,7 +26,7 @@ mod test;
 use crate::object::THREAD_STACK_BYTES;
 use crate::report::printable;
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use std::io::Write;
 use std::process::ExitCode;
 
@@ -77,7 +79,8 @@ enum Exit {
 }
 
 pub fn main() -> ExitCode {
-    let command = Cli::parse().command;
+    let matches = Cli::command().mut_subcommand("serve", kubewarden::extend).get_matches();
+    let command = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command;
     let exit = run_with_large_stacks(command).unwrap_or_else(|error| {
         complain("error", &format!("{error:#}"));
         Exit::Incomplete
@@ -117,5 +120,13 @@ fn complain(severity: &str, message: &str) {
 
 /// For commands that talk to a network.
 fn async_runtime() -> std::io::Result<tokio::runtime::Runtime> {
-    tokio::runtime::Builder::new_multi_thread().thread_stack_size(THREAD_STACK_BYTES).enable_all().build()
+    async_runtime_with(None)
+}
+
+fn async_runtime_with(workers: Option<std::num::NonZeroUsize>) -> std::io::Result<tokio::runtime::Runtime> {
+    let mut builder = tokio::runtime::Builder::new_multi_thread();
+    if let Some(workers) = workers {
+        builder.worker_threads(workers.get());
+    }
+    builder.thread_stack_size(THREAD_STACK_BYTES).enable_all().build()
 }

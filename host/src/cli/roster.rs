@@ -36,20 +36,18 @@ impl Initial {
     }
 
     /// Fills the indexes from `--context`, and says how to do so for policies that come later.
-    pub fn fix_objects(&self, stored: &ContextArgs) -> Result<Objects> {
+    pub fn fix_objects(&self, stored: &ContextArgs, may_lack_cluster: bool) -> Result<Objects> {
         let engine = Engine::new(self.policies.clone(), Arc::default());
-        refuse_readers(&engine, stored)?;
-        stored.load_into(&engine)?;
+        fill_indexes(&engine, stored, may_lack_cluster)?;
         let stored = stored.clone();
         let fill = move |engine: &Engine| {
             let Some(policy) = reader(engine) else { return Ok(()) };
-            refuse_readers(engine, &stored)?;
             ensure!(
                 stored.context.iter().all(|path| file::can_be_read_again(path)),
                 "policy {} looks at stored objects, and --context cannot be read a second time",
                 policy.id
             );
-            stored.load_into(engine)
+            fill_indexes(engine, &stored, may_lack_cluster)
         };
         Ok(Objects::Fixed { fill: Mutex::new(Box::new(fill)), namespaces: engine.namespaces })
     }
@@ -80,13 +78,15 @@ fn reader(engine: &Engine) -> Option<&Arc<Policy>> {
     engine.policies().iter().find(|it| !it.registration().reads.is_empty() || it.filter.needs_namespaces())
 }
 
-/// Against an empty index such a policy would allow everything.
-fn refuse_readers(engine: &Engine, stored: &ContextArgs) -> Result<()> {
-    match reader(engine).filter(|_| stored.context.is_empty()) {
-        Some(policy) => anyhow::bail!(
-            "policy {} looks at stored objects; give --cluster, or --context PATH for a fixed set",
-            policy.id
-        ),
-        None => Ok(()),
+/// Against an empty index a policy that reads would allow everything, so it is refused or denies.
+fn fill_indexes(engine: &Engine, stored: &ContextArgs, may_lack_cluster: bool) -> Result<()> {
+    let Some(policy) = reader(engine).filter(|_| stored.context.is_empty()) else { return stored.load_into(engine) };
+    let id = &policy.id;
+    ensure!(may_lack_cluster, "policy {id} looks at stored objects; give --cluster, or --context PATH for a fixed set");
+    for index in engine.policies().iter().map(|policy| &policy.index) {
+        for shelf in index.kinds().filter_map(|kind| index.shelf(kind)) {
+            shelf.write().fault = Some("it looks at stored objects, and usher has no cluster".to_owned());
+        }
     }
+    Ok(())
 }

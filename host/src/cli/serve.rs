@@ -3,13 +3,13 @@
 use super::cluster::ClusterArgs;
 use super::exposure::ExposureArgs;
 use super::inputs::ContextArgs;
+use super::kubewarden::KubewardenArgs;
 use super::logging::LogArgs;
 use super::policies::PolicyArgs;
 use super::roster::Initial;
-use super::{Exit, async_runtime};
+use super::{Exit, async_runtime_with, heap};
 use crate::cluster::install::{Declarations, Installer};
 use crate::live::Objects;
-use crate::registry::Tags;
 use crate::server::tls::Tls;
 use crate::server::{Webhook, listener, routes};
 use anyhow::{Context, Result};
@@ -47,6 +47,8 @@ pub struct Args {
     shutdown_delay: u64,
     #[command(flatten)]
     log: LogArgs,
+    #[command(flatten)]
+    kubewarden: KubewardenArgs,
 }
 
 pub fn run(args: Args) -> Result<Exit> {
@@ -59,9 +61,11 @@ pub fn run(args: Args) -> Result<Exit> {
     );
 
     let webhook = Arc::new(Webhook::default());
-    let initial =
-        Initial::load(&args.policies, args.policies.sources.loader(Tags::Refresh)?, args.exposure.registers())?;
-    let runtime = async_runtime()?;
+    args.kubewarden.apply_to(&webhook);
+    let loader = args.kubewarden.loader(&args.policies.sources)?;
+    let initial = Initial::load(&args.policies, loader, args.exposure.registers())?;
+    heap::release();
+    let runtime = async_runtime_with(args.kubewarden.workers)?;
     runtime.block_on(start(&args, initial, webhook))?;
     // A module that outlived its client may still be running out its time limit.
     runtime.shutdown_background();
@@ -69,10 +73,18 @@ pub fn run(args: Args) -> Result<Exit> {
 }
 
 async fn start(args: &Args, initial: Initial, webhook: Arc<Webhook>) -> Result<()> {
-    let cluster = if args.stored.context.is_empty() { args.cluster.connect(&webhook.metrics).await? } else { None };
+    let may_lack_cluster = args.kubewarden.ignore_kubernetes_connection_failure;
+    let cluster =
+        match if args.stored.context.is_empty() { args.cluster.connect(&webhook.metrics).await } else { Ok(None) } {
+            Err(error) if may_lack_cluster => {
+                tracing::warn!("going on without a cluster: {error:#}");
+                None
+            }
+            cluster => cluster?,
+        };
     let (tls, registering) = args.exposure.start(cluster.as_deref(), &webhook.metrics)?;
     let Some(cluster) = cluster else {
-        let objects = initial.fix_objects(&args.stored)?;
+        let objects = initial.fix_objects(&args.stored, may_lack_cluster)?;
         let (roster, handover) = initial.start(objects, webhook.clone());
         handover.await;
         roster.declare([]);

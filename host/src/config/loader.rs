@@ -12,6 +12,10 @@ use std::sync::Arc;
 
 pub struct Loader {
     pub modules: Modules,
+    /// For entries that set none.
+    pub default_timeout_seconds: Option<f64>,
+    /// Among several policies, one that does not load becomes one that denies.
+    pub continues_on_errors: bool,
 }
 
 impl Loader {
@@ -21,7 +25,7 @@ impl Loader {
     }
 
     pub fn with(fetcher: Fetcher) -> Result<Self> {
-        Ok(Self { modules: Modules::new(fetcher)? })
+        Ok(Self { modules: Modules::new(fetcher)?, default_timeout_seconds: None, continues_on_errors: false })
     }
 
     /// Every built-in that needs no settings, under its own name.
@@ -39,16 +43,32 @@ impl Loader {
 
     pub fn policies(&self, definitions: &[Definition]) -> Result<Vec<Arc<Policy>>, Problem> {
         // Holding the programs until the end lets later definitions find them.
-        let programs = definitions.iter().map(|it| self.program_of(it)).collect::<Result<Vec<_>, _>>()?;
-        definitions
-            .iter()
-            .zip(&programs)
-            .map(|(definition, program)| configure(definition, &**program, Trust::of(definition)))
-            .collect()
+        let mut programs = Vec::new();
+        let load = |definition: &Definition| {
+            check_id(definition)?;
+            match self.load(definition, &mut programs) {
+                Err(problem) if self.continues_on_errors => {
+                    tracing::error!("{problem}");
+                    Ok(crate::kubewarden::broken(definition, &problem.message))
+                }
+                loaded => loaded,
+            }
+        };
+        definitions.iter().map(load).collect()
     }
 
     pub fn policy(&self, definition: &Definition) -> Result<Arc<Policy>, Problem> {
-        configure(definition, &*self.program_of(definition)?, Trust::of(definition))
+        check_id(definition)?;
+        self.load(definition, &mut Vec::new())
+    }
+
+    fn load(&self, definition: &Definition, programs: &mut Vec<Arc<dyn Program>>) -> Result<Arc<Policy>, Problem> {
+        let mut definition = definition.clone();
+        let timeout = &mut definition.entry.timeout_eval_seconds;
+        *timeout = timeout.or(self.default_timeout_seconds);
+        let program = self.program_of(&definition)?;
+        programs.push(program.clone());
+        configure(&definition, &*program, Trust::of(&definition))
     }
 
     /// The code that a `module` value names.
@@ -58,11 +78,6 @@ impl Loader {
 
     fn program_of(&self, definition: &Definition) -> Result<Arc<dyn Program>, Problem> {
         let Definition { id, entry, origin } = definition;
-        // An id goes into URLs, metric labels and log lines.
-        if id.is_empty() || id.contains(|letter: char| letter.is_control() || "/\"\\".contains(letter)) {
-            return Err(origin
-                .problem("", format!("policy id {id:?} is empty or holds a slash, a quote or a control character")));
-        }
         if let Some((field, message)) = entry.fault() {
             return Err(origin.problem(&field, format!("policy {id}: {field}: {message}")));
         }
@@ -72,6 +87,16 @@ impl Loader {
         };
         if entry.policies.is_some() { crate::kubewarden::group(definition, load) } else { load(&entry.module, origin) }
     }
+}
+
+/// An id goes into URLs, metric labels and log lines.
+fn check_id(Definition { id, origin, .. }: &Definition) -> Result<(), Problem> {
+    if id.is_empty() || id.contains(|letter: char| letter.is_control() || "/\"\\".contains(letter)) {
+        return Err(
+            origin.problem("", format!("policy id {id:?} is empty or holds a slash, a quote or a control character"))
+        );
+    }
+    Ok(())
 }
 
 /// What a module may do without being granted it.

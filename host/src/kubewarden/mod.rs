@@ -4,6 +4,7 @@
 //! [`reply`] reads its answers, [`Host`] serves its calls from the policy's index or the cluster,
 //! and [`group`] joins several. [`manifests`] reads Kubewarden's custom resources as config.
 
+mod broken;
 pub mod cluster;
 mod expression;
 mod grants;
@@ -17,6 +18,7 @@ mod query;
 pub mod reply;
 mod stored;
 
+pub use broken::broken;
 pub use expression::Expression;
 pub use grants::{Capability, Grants};
 pub use group::group;

@@ -26,7 +26,7 @@ const TABLE_ELEMENTS: usize = 1 << 20;
 const INSTANCE_BYTES: usize = 16 << 20;
 
 /// Written pages that a slot keeps, and restores in place, rather than fault in again.
-const RESIDENT_BYTES: usize = 32 << 20;
+const RESIDENT_BYTES: usize = 8 << 20;
 
 /// Slots that keep their pages while unused.
 const WARM_SLOTS: u32 = 64;

@@ -1,0 +1,36 @@
+//! What stands in for a policy that did not load, where the server is to start all the same.
+
+use super::policy::registration;
+use crate::config::Definition;
+use crate::engine::{Failure, Filter, Module, Outcome, Pace, Policy, Registration, Reply, Request};
+use crate::index::{Entry, View};
+use crate::object::Object;
+use std::sync::Arc;
+
+/// Denies whatever its entry's own rules and selectors match, even in monitor mode.
+pub fn broken(Definition { id, entry, .. }: &Definition, reason: &str) -> Arc<Policy> {
+    let registration = registration(Vec::new(), Vec::new(), false);
+    let filter = Filter { rules: entry.rules.clone().filter(|rules| !rules.is_empty()), ..entry.filter(&registration) };
+    let reply = Box::new(Reply::rejection(reason, Some(500)));
+    let failure = Failure::Errored { summary: "could not be loaded".to_owned(), reply };
+    Arc::new(Policy { filter, ..Policy::new(id, Arc::new(Broken { registration, failure })) })
+}
+
+struct Broken {
+    registration: Registration,
+    failure: Failure,
+}
+
+impl Module for Broken {
+    fn registration(&self) -> &Registration {
+        &self.registration
+    }
+
+    fn index(&self, _: &Object) -> Result<Vec<Entry>, Failure> {
+        Ok(Vec::new())
+    }
+
+    fn evaluate(&self, _: &Request, _: &mut View, _: Pace) -> Result<Outcome, Failure> {
+        Err(self.failure.clone())
+    }
+}
