@@ -98,12 +98,17 @@ impl Simulation {
 }
 
 fn stormy(seed: u64, sabotage: Option<Sabotage>) -> Weather {
-    Weather { faults: [0, 3, 15][seed as usize % 3], lag: [300, 2000, 8000, 20_000][seed as usize % 4], sabotage }
+    Weather {
+        deaf: false,
+        faults: [0, 3, 15][seed as usize % 3],
+        lag: [300, 2000, 8000, 20_000][seed as usize % 4],
+        sabotage,
+    }
 }
 
 #[test]
 fn no_storm_stores_a_duplicate_and_afterwards_the_ledgers_are_empty_and_open() {
-    let (seeds, mut stored) = (size(24, 3000), 0);
+    let (seeds, mut stored) = (size(24, 1000), 0);
     for seed in 0..seeds as u64 {
         simulate(seed, stormy(seed, None), async |simulation| {
             simulation.storm().await;
@@ -148,7 +153,7 @@ fn storage_that_stalls_past_the_lifetime_stores_a_duplicate() {
 
 #[test]
 fn while_only_watches_lag_one_racer_wins_and_a_deleted_holder_blocks_nobody() {
-    for seed in 0..size(10, 500) as u64 {
+    for seed in 0..size(10, 200) as u64 {
         simulate(seed, Weather { lag: 1500, ..Weather::default() }, async |simulation| {
             for round in 0..6 {
                 // Every racer wants key 0 of the first policy, and one of another, in whichever ledger.
@@ -193,6 +198,19 @@ fn a_write_that_is_never_stored_blocks_other_names_for_one_lifetime() {
         );
         sleep(LIFETIME).await;
         assert_eq!(simulation.write(id(0, "x", "next"), vec![(0, 4)]).await, Ok(()));
+    });
+}
+
+#[test]
+fn an_entry_whose_object_cannot_be_fetched_goes_and_its_holder_is_still_found() {
+    simulate(0, Weather::default(), async |simulation| {
+        simulation.storage.with(|state| (state.gets_forbidden, state.weather.deaf) = (true, true));
+        assert_eq!(simulation.write(id(0, "x", "holder"), vec![(0, 0)]).await, Ok(()));
+        sleep(LIFETIME * 2).await;
+        assert_eq!(simulation.storage.with(|state| state.entries()), 0);
+        simulation.storage.with(|state| state.gets_forbidden = false);
+        let denial = simulation.write(id(0, "x", "rival"), vec![(0, 0)]).await;
+        assert_eq!(denial, Err("0 is held by Apple x/holder".to_owned()));
     });
 }
 

@@ -1,7 +1,7 @@
 //! The real claims code, with simulated watches. Dropping a replica is a crash between any two steps.
 
 use super::rule::{self, Fruit};
-use super::storage::{Event, LIFETIME, Sabotage, Storage};
+use super::storage::{Event, LIFETIME, Sabotage, Storage, Weather};
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::Notify;
@@ -40,6 +40,9 @@ impl Store for Link {
 
 impl Objects for Link {
     async fn get(&self, id: &HolderId) -> Result<Option<Stored>, Fault> {
+        if self.storage.with(|state| state.gets_forbidden) {
+            return Err(Fault("forbidden".to_owned()));
+        }
         let id = id.clone();
         self.storage
             .call(move |state| state.objects.values().find(|it| id.is(&it.id.kind, &it.id.name)).map(Fruit::stored))
@@ -113,7 +116,10 @@ impl Link {
         loop {
             let events = self.storage.events(position).await;
             position += events.len();
-            let lag = self.storage.with(|state| state.weather.lag);
+            let Weather { lag, deaf, .. } = self.storage.with(|state| state.weather);
+            if deaf && kind.is_some() {
+                return;
+            }
             self.storage.pause(if self.storage.chance(15) { lag } else { 30 }).await;
             for event in events {
                 match (event, &kind) {

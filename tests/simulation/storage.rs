@@ -29,6 +29,8 @@ pub struct Weather {
     pub faults: u32,
     /// The longest that a watch stalls, in milliseconds.
     pub lag: u64,
+    /// No watch of objects delivers anything.
+    pub deaf: bool,
     pub sabotage: Option<Sabotage>,
 }
 
@@ -45,6 +47,8 @@ pub struct State {
     pub objects: BTreeMap<HolderId, Fruit>,
     pub ledgers: [Option<(Revision, String)>; SHARDS],
     pub marked: bool,
+    /// No replica may fetch objects.
+    pub gets_forbidden: bool,
     pub log: Vec<Event>,
     pub duplicates: Vec<(Fruit, Fruit)>,
 }
@@ -111,6 +115,7 @@ impl Storage {
             objects: BTreeMap::new(),
             ledgers: Default::default(),
             marked: false,
+            gets_forbidden: false,
             log: Vec::new(),
             duplicates: Vec::new(),
         };

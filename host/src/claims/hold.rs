@@ -51,8 +51,7 @@ impl<'a> Part<'a> {
     }
 
     fn kinds(&self) -> Vec<Kind> {
-        let read = self.claimed.iter().flat_map(|(policy, _)| policy.index.kinds());
-        read.chain([&self.entry.holder.kind]).cloned().collect()
+        self.claimed.iter().flat_map(|(policy, _)| policy.index.kinds()).cloned().collect()
     }
 }
 

@@ -24,13 +24,22 @@ pub struct Snapshot {
     pub ledger: Arc<Ledger>,
 }
 
+/// What is known of the object of an entry whose write can no longer happen.
+#[derive(Debug, Clone, Copy)]
+pub enum Fate {
+    SeenAt(u64),
+    Absent,
+    /// It could not be fetched. Its entry must go all the same, or its keys might be held for good.
+    Unknown,
+}
+
 #[derive(Debug)]
 struct Note {
     since: Instant,
     ours: bool,
     looked_up: bool,
-    /// When it became known that the entry may go, and the watermark to leave in its place.
-    finished: Option<(Instant, Option<u64>)>,
+    /// When it became known that the entry may go.
+    finished: Option<(Instant, Fate)>,
 }
 
 #[derive(Debug, Default)]
@@ -109,7 +118,7 @@ impl Knowledge {
     pub fn settle(&mut self, sightings: &Sightings) {
         for entry in self.latest.iter().flat_map(|latest| &latest.ledger.entries) {
             if let Some(note) = self.notes.get_mut(&entry.id).filter(|note| note.finished.is_none()) {
-                note.finished = sightings.settling(entry).map(|version| (Instant::now(), Some(version)));
+                note.finished = sightings.settling(entry).map(|version| (Instant::now(), Fate::SeenAt(version)));
             }
         }
     }
@@ -127,10 +136,10 @@ impl Knowledge {
         overdue.collect()
     }
 
-    /// Ends an entry whose lifetime was over before its name was found at this version, or not at all.
-    pub fn expire(&mut self, id: Token, found: Option<u64>) {
+    /// Ends an entry whose lifetime was over before its name was looked up.
+    pub fn expire(&mut self, id: Token, fate: Fate) {
         if let Some(note) = self.notes.get_mut(&id) {
-            note.finished.get_or_insert((Instant::now(), found));
+            note.finished.get_or_insert((Instant::now(), fate));
         }
     }
 
@@ -151,11 +160,14 @@ impl Knowledge {
     pub fn tidied(&self, ledger: &Ledger, lifetime: Duration) -> Ledger {
         let mut tidied = ledger.clone();
         if self.may_reopen(ledger, lifetime) {
-            tidied.state = State::Reopened;
+            tidied.state = State::Partial;
         }
         for entry in std::mem::take(&mut tidied.entries) {
+            let kind = &entry.holder.kind;
             match self.notes.get(&entry.id).and_then(|note| note.finished) {
-                Some((_, Some(version))) => tidied.raise(&entry.holder.kind, version),
+                // One object's version cannot stand in for a lost watermark.
+                Some((_, Fate::SeenAt(version))) if !tidied.has_lost_watermark(kind) => tidied.raise(kind, version),
+                Some((_, Fate::Unknown)) => tidied.lose_watermark(kind),
                 None if !self.is_withdrawn(entry.id) => tidied.entries.push(entry),
                 _ => {}
             }

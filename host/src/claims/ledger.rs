@@ -30,8 +30,8 @@ pub enum State {
     Open,
     /// It replaces a lost ledger whose writes may still be under way. The token tells one closing from the next.
     Closed(Token),
-    /// Open again. The old watermarks are lost, so a kind has to get a new one before it is used.
-    Reopened,
+    /// Open, but watermarks have been lost. A kind without one has to get one before it is used.
+    Partial,
 }
 
 /// One attempt at a write, from the moment that usher may allow it until its fate is known.
@@ -105,6 +105,15 @@ impl Ledger {
 
     pub fn watermark(&self, kind: &Kind) -> Option<u64> {
         self.watermarks.get(&kind.to_string()).copied()
+    }
+
+    pub fn has_lost_watermark(&self, kind: &Kind) -> bool {
+        self.state == State::Partial && self.watermark(kind).is_none()
+    }
+
+    pub fn lose_watermark(&mut self, kind: &Kind) {
+        self.state = State::Partial;
+        self.watermarks.remove(&kind.to_string());
     }
 
     pub fn raise(&mut self, kind: &Kind, version: u64) {

@@ -23,7 +23,7 @@ pub use world::{Fault, Objects, Progress, Revision, Store, Stored, Threads, Worl
 
 use futures::future::{join, join_all};
 use futures::{StreamExt, stream};
-use knowledge::Knowledge;
+use knowledge::{Fate, Knowledge};
 use ledger::{Entry, Ledger};
 use parking_lot::Mutex;
 use sightings::Sightings;
@@ -102,10 +102,16 @@ impl<W: World> Claims<W> {
         Token::of(&[&self.replica, &self.tokens_made.fetch_add(1, Ordering::Relaxed).to_string()])
     }
 
-    /// The version at which an entry's name is stored now, if it is.
-    async fn look_up(&self, entry: &Entry) -> Result<Option<u64>, Fault> {
-        let stored = self.world.get(&entry.holder).await?;
-        Ok(stored.inspect(|stored| self.saw(&stored.uid, stored.version)).map(|stored| stored.version))
+    /// Fetches whatever has an entry's name now.
+    async fn look_up(&self, entry: &Entry) -> Fate {
+        match self.world.get(&entry.holder).await {
+            Ok(Some(stored)) => {
+                self.saw(&stored.uid, stored.version);
+                Fate::SeenAt(stored.version)
+            }
+            Ok(None) => Fate::Absent,
+            Err(_) => Fate::Unknown,
+        }
     }
 
     async fn look_up_forever(&self) {
@@ -114,8 +120,9 @@ impl<W: World> Claims<W> {
             for shard in &self.shards {
                 let overdue = shard.knowledge.lock().overdue(self.lifetime);
                 let resolve = |(entry, expired): (std::sync::Arc<Entry>, bool)| async move {
-                    if let (Ok(found), true) = (self.look_up(&entry).await, expired) {
-                        shard.knowledge.lock().expire(entry.id, found);
+                    let fate = self.look_up(&entry).await;
+                    if expired {
+                        shard.knowledge.lock().expire(entry.id, fate);
                     }
                 };
                 stream::iter(overdue).for_each_concurrent(confirm::GETS_AT_ONCE, resolve).await;

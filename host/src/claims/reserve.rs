@@ -161,7 +161,7 @@ impl<W: World, T: Threads> Attempt<'_, W, T> {
         self.at_deadline = pending();
         let seen = || claims.sightings.lock().settling(other).is_some();
         if !seen() {
-            let _ = claims.look_up(other).await;
+            claims.look_up(other).await;
         }
         let settled = seen();
         for claimed in &part.claimed {

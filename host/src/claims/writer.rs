@@ -125,7 +125,7 @@ impl<W: World> Claims<W> {
 
     async fn restore_watermarks(&self, ledger: &mut Ledger, kinds: &[Kind]) -> Result<(), Fault> {
         for kind in kinds {
-            if ledger.state == State::Reopened && ledger.watermark(kind).is_none() {
+            if ledger.has_lost_watermark(kind) {
                 ledger.raise(kind, self.world.version(kind).await?);
             }
         }

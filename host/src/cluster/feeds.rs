@@ -30,7 +30,7 @@ impl Feeds {
         }
         for (kind, readers) in by_kind {
             let mut running = self.running.lock();
-            let (commands, new) = match running.get(kind) {
+            let (commands, new) = match running.get(kind).filter(|commands| !commands.is_closed()) {
                 Some(commands) => (commands.clone(), None),
                 None => {
                     let (commands, receiver) = mpsc::unbounded_channel();
