@@ -103,6 +103,9 @@ fn agrees_during_a_rolling_change(site: &Site) {
     let killed = site.replicas.lock().remove(0);
     site.front.endpoints.lock().retain(|address| *address != killed.address);
     drop(killed);
+    let lease = json!({"metadata": {"name": "old-one"}});
+    let path = "/apis/coordination.k8s.io/v1/namespaces/default/leases?dryRun=All";
+    wait_until("the wildcard lets a Lease by", || site.post(path, &lease).is_ok());
     add(site, &json!({"names": forbidding("old"), "gadgets": unique("Gadget")}));
     site.retire();
     add(site, &json!({"names": forbidding("old"), "gadgets": unique("Gadget")}));

@@ -24,11 +24,13 @@ use super::{Api, ApiError, Cluster};
 use crate::live::{Roster, Snapshot, Standing};
 use crate::server::Webhook;
 use configurations::Configurations;
+use futures::FutureExt;
 use http::{Method, StatusCode};
 use prometheus_client::metrics::gauge::Gauge;
 use resources::Resources;
 use roll::{Member, Roll};
 use serde_json::Value;
+use status::Status;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio_util::sync::CancellationToken;
@@ -38,6 +40,9 @@ const INTERVAL: Duration = Duration::from_secs(2);
 
 /// The shortest, so that a burst of changes is handled together.
 const PAUSE: Duration = Duration::from_millis(20);
+
+/// A configuration takes effect a moment after it is stored, and readiness waits for that.
+const SETTLING: Duration = Duration::from_millis(500);
 
 /// On everything that is made here.
 const LABEL: (&str, &str) = ("app.kubernetes.io/name", "usher");
@@ -90,33 +95,50 @@ impl Installer {
     pub async fn run(mut self, roster: Arc<Roster>, stop: CancellationToken) {
         let mut snapshots = roster.snapshots();
         let rounds = async {
+            let mut pause = PAUSE;
             loop {
                 let snapshot = snapshots.borrow_and_update().clone();
-                let outcome = self.round(&snapshot).await;
-                let is_stale = outcome.as_ref().is_err_and(|error| error.is(StatusCode::CONFLICT));
-                // A replica that cannot register still serves the webhooks that exist.
-                let has_certificate = self.registering.as_ref().is_some_and(|it| it.certificates.is_serving());
-                self.unready.take_if(|_| !is_stale && has_certificate && snapshot.policies.is_some());
-                drop(snapshot);
-                tokio::time::sleep(PAUSE).await;
-                if !is_stale {
-                    self.note(outcome);
-                    let _ = tokio::time::timeout(INTERVAL, snapshots.changed()).await;
+                let outcome = self.round(snapshot).await;
+                tokio::time::sleep(pause).await;
+                if outcome.as_ref().is_err_and(|error| error.is(StatusCode::CONFLICT)) {
+                    // Another replica wrote first. If that goes on, a watch is behind and haste is no use.
+                    pause = INTERVAL.min(pause * 2);
+                    continue;
                 }
+                pause = PAUSE;
+                self.note(outcome);
+                let _ = tokio::time::timeout(INTERVAL, snapshots.changed()).await;
             }
         };
         stop.run_until_cancelled(rounds).await;
         self.roll.leave(&self.cluster.api).await;
     }
 
-    async fn round(&mut self, snapshot: &Snapshot) -> Result<(), ApiError> {
+    async fn round(&mut self, snapshot: Snapshot) -> Result<(), ApiError> {
         let api = &self.cluster.api.clone();
         let statuses = self.declarations.statuses();
         if self.registering.is_none() && statuses.is_empty() {
             self.roll.leave(api).await;
             return Ok(());
         }
-        let own = self.member(snapshot).await;
+        let own = self.member(&snapshot).await;
+        let is_serving = own.serving;
+        let outcome = self.agree(api, own, &snapshot, statuses).await;
+        // A replica that cannot register still serves the webhooks that exist.
+        let is_stale = outcome.as_ref().is_err_and(|error| error.is(StatusCode::CONFLICT));
+        if let Some(hold) = self.unready.take_if(|_| is_serving && !is_stale) {
+            tokio::spawn(tokio::time::sleep(SETTLING).map(|()| drop(hold)));
+        }
+        outcome
+    }
+
+    async fn agree(
+        &mut self,
+        api: &Api,
+        own: Member,
+        snapshot: &Snapshot,
+        statuses: Vec<Status>,
+    ) -> Result<(), ApiError> {
         let stored = match own.target {
             Some(_) => Some(self.configurations.read(api).await),
             None => None,
@@ -135,30 +157,32 @@ impl Installer {
             Err(error @ ApiError::Refused(_)) if !error.is(StatusCode::CONFLICT) => Some(error),
             other => other.map(|()| None)?,
         };
+        let mut outcome = refusal.clone().map_or(Ok(()), Err);
         for status in statuses {
-            status.update(api, &members, snapshot, refusal.as_ref()).await?;
+            match status.update(api, &members, snapshot, refusal.as_ref()).await {
+                Err(error @ ApiError::Unreachable(_)) => return Err(error),
+                updated => outcome = outcome.and(updated),
+            }
         }
-        refusal.map_or(Ok(()), Err)
+        outcome
     }
 
     /// This replica's entry in the roll.
     async fn member(&mut self, snapshot: &Snapshot) -> Member {
         let mut own = self.roll.blank();
-        own.serving = snapshot.policies.is_some();
-        own.draining = self.webhook.is_draining();
-        own.reports = snapshot.reports.clone();
-        if !own.serving {
-            // Its progress would make a policy that the others enforce look as if they did not.
-            own.reports.retain(|_, report| report.standing == Standing::Invalid);
-        }
+        (own.serving, own.draining) = (snapshot.policies.is_some(), self.webhook.is_draining());
         if let Some(Registering { target, certificates }) = &mut self.registering {
             own.authorities = certificates.renew(&self.cluster, target.address.host()).await;
-            if let Some(policies) = snapshot.policies.as_ref().filter(|_| certificates.is_serving()) {
+            own.serving &= certificates.is_serving();
+            if let Some(policies) = snapshot.policies.as_ref().filter(|_| own.serving) {
                 self.resources.refresh(&self.cluster.api, policies).await;
                 own.needs = needs::of(policies, &self.resources);
                 own.target = Some(target.clone());
             }
         }
+        own.reports = snapshot.reports.clone();
+        // A starting replica's progress would make a policy that the others enforce look as if they did not.
+        own.reports.retain(|_, report| own.serving || report.standing == Standing::Invalid);
         own
     }
 
