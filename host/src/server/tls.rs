@@ -37,7 +37,8 @@ impl Identity {
         let [not_before, not_after] = [own.validity().not_before, own.validity().not_after]
             .map(|time| Timestamp::from_second(time.timestamp()).unwrap_or(Timestamp::MAX));
         let last = certified.cert.last().map(|der| der.to_vec()).unwrap_or_default();
-        let authority = pem::encode(&pem::Pem::new("CERTIFICATE", last));
+        let style = pem::EncodeConfig::new().set_line_ending(pem::LineEnding::LF);
+        let authority = pem::encode_config(&pem::Pem::new("CERTIFICATE", last), style);
         Ok(Self { certified: Arc::new(certified), authority, not_before, not_after })
     }
 }
