@@ -3,6 +3,7 @@
 mod contract;
 mod python;
 mod scaffold;
+mod tutorial;
 mod wasi;
 
 use crate::support::repo;

@@ -6,5 +6,5 @@ mod front;
 mod manifests;
 mod registration;
 mod reloading;
-mod site;
+pub mod site;
 mod soak;

@@ -3,6 +3,7 @@
 
 mod faults;
 pub mod harness;
+mod replicas;
 mod scripted;
 mod signatures;
 mod store;

@@ -1,7 +1,7 @@
 //! Turns definitions into running policies.
 
 use super::modules::{BUILTIN, Modules};
-use super::{Definition, Origin, spelling};
+use super::{Definition, Origin, Pins, spelling};
 use crate::engine::{Policy, Registration};
 use crate::manifest::Problem;
 use crate::registry::Fetcher;
@@ -46,7 +46,7 @@ impl Loader {
         let mut programs = Vec::new();
         let load = |definition: &Definition| {
             check_id(definition)?;
-            match self.load(definition, &mut programs) {
+            match self.load(definition, &Pins::default(), &mut programs) {
                 Err(problem) if self.continues_on_errors => {
                     tracing::error!("{problem}");
                     Ok(crate::kubewarden::broken(definition, &problem.message))
@@ -58,31 +58,40 @@ impl Loader {
     }
 
     pub fn policy(&self, definition: &Definition) -> Result<Arc<Policy>, Problem> {
-        check_id(definition)?;
-        self.load(definition, &mut Vec::new())
+        self.pinned_policy(definition, &Pins::default())
     }
 
-    fn load(&self, definition: &Definition, programs: &mut Vec<Arc<dyn Program>>) -> Result<Arc<Policy>, Problem> {
+    pub fn pinned_policy(&self, definition: &Definition, pins: &Pins) -> Result<Arc<Policy>, Problem> {
+        check_id(definition)?;
+        self.load(definition, pins, &mut Vec::new())
+    }
+
+    fn load(
+        &self,
+        definition: &Definition,
+        pins: &Pins,
+        programs: &mut Vec<Arc<dyn Program>>,
+    ) -> Result<Arc<Policy>, Problem> {
         let mut definition = definition.clone();
         let timeout = &mut definition.entry.timeout_eval_seconds;
         *timeout = timeout.or(self.default_timeout_seconds);
-        let program = self.program_of(&definition)?;
+        let program = self.program_of(&definition, pins)?;
         programs.push(program.clone());
         configure(&definition, &*program, Trust::of(&definition))
     }
 
     /// The code that a `module` value names.
     pub fn program(&self, module: &str, origin: &Origin) -> Result<Arc<dyn Program>> {
-        self.modules.load(module, origin, &self.modules.fetcher().demands)
+        self.modules.load(module, origin, &self.modules.fetcher().demands, &Pins::default())
     }
 
-    fn program_of(&self, definition: &Definition) -> Result<Arc<dyn Program>, Problem> {
+    fn program_of(&self, definition: &Definition, pins: &Pins) -> Result<Arc<dyn Program>, Problem> {
         let Definition { id, entry, origin } = definition;
         if let Some((field, message)) = entry.fault() {
             return Err(origin.problem(&field, format!("policy {id}: {field}: {message}")));
         }
         let load = |module: &str, at: &Origin| {
-            let program = self.modules.demands(entry, origin).and_then(|it| self.modules.load(module, at, &it));
+            let program = self.modules.demands(entry, origin).and_then(|it| self.modules.load(module, at, &it, pins));
             program.map_err(|error| at.problem("module", format!("policy {id}: {error:#}")))
         };
         if entry.policies.is_some() { crate::kubewarden::group(definition, load) } else { load(&entry.module, origin) }

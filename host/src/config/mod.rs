@@ -9,6 +9,7 @@ mod file;
 mod loader;
 mod modules;
 mod origin;
+mod pins;
 mod quantity;
 pub mod spelling;
 
@@ -17,6 +18,7 @@ pub use file::{read, read_in};
 pub use loader::{Loader, Trust, configure};
 pub use modules::Modules;
 pub use origin::Origin;
+pub use pins::{Digests, Pins};
 
 /// A policy as its user wrote it.
 #[derive(Clone)]
@@ -24,4 +26,13 @@ pub struct Definition {
     pub id: String,
     pub entry: Entry,
     pub origin: Origin,
+}
+
+impl Definition {
+    /// Whether its module may come from a registry or a URL. A group's members may.
+    pub fn may_be_remote(&self) -> bool {
+        let module = &self.entry.module;
+        self.entry.policies.is_some()
+            || matches!(crate::registry::Remote::parse(module, &self.origin.resolve(module)), Ok(Some(_)))
+    }
 }

@@ -1,7 +1,7 @@
 //! From a `module` value to compiled code.
 
-use super::{Entry, Origin, spelling};
-use crate::registry::{Demands, Digest, Fetcher, PublicKey, Remote, read_module};
+use super::{Entry, Origin, Pins, spelling};
+use crate::registry::{Demands, Digest, Fetched, Fetcher, PublicKey, Remote, read_module};
 use crate::runtime::{Program, Runtime, builtin_names};
 use anyhow::{Context, Result, anyhow, ensure};
 use parking_lot::Mutex;
@@ -44,14 +44,20 @@ impl Modules {
         Ok(demands)
     }
 
-    pub fn load(&self, module: &str, origin: &Origin, demands: &Demands) -> Result<Arc<dyn Program>> {
+    pub fn load(&self, module: &str, origin: &Origin, demands: &Demands, pins: &Pins) -> Result<Arc<dyn Program>> {
         if let Some(name) = module.strip_prefix(BUILTIN) {
             let unknown = || anyhow!(spelling::unknown("built-in", name, builtin_names()));
             return self.shared(module.to_owned(), || self.runtime.builtin(name).ok_or_else(unknown)?);
         }
         let path = origin.resolve(module.strip_prefix("file://").unwrap_or(module));
         if let Some(remote) = Remote::parse(module, &path)? {
-            let program = self.fetcher.fetch(&remote, demands).and_then(|fetched| self.compile(&fetched.module));
+            let mut demands = demands.clone();
+            demands.digest = demands.digest.or_else(|| pins.agreed_for(module));
+            let program = self.fetcher.fetch(&remote, &demands).and_then(|Fetched { module: bytes, digest }| {
+                tracing::info!(module = remote.to_string(), digest = digest.to_string(), "fetched a module");
+                pins.note(module, digest);
+                self.compile(&bytes)
+            });
             return program.with_context(|| format!("cannot load {remote}"));
         }
         let program =

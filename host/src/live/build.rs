@@ -1,13 +1,12 @@
 //! Takes one definition to a policy with a full index, and follows its health afterwards.
 
-use crate::cluster::Cluster;
-use crate::config::{Definition, Entry, Loader};
+use crate::cluster::{ApiError, Cluster};
+use crate::config::{Definition, Entry, Loader, Pins};
 use crate::engine::{Engine, Namespaces, Policy};
-use crate::registry::{Digest, Remote};
-use anyhow::Context;
+use crate::registry::Digest;
+use http::StatusCode;
 use parking_lot::Mutex;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 use tokio::sync::{Notify, Semaphore};
@@ -23,6 +22,9 @@ const LONGEST_RETRY: Duration = Duration::from_secs(60);
 const HEALTH_INTERVAL: Duration = Duration::from_secs(1);
 
 type Fill = Box<dyn Fn(&Engine) -> anyhow::Result<()> + Send>;
+
+/// A policy, and the digest of its module if that was downloaded. A group has no one module.
+type Loaded = (Arc<Policy>, Option<Digest>);
 
 /// Where the stored objects come from.
 pub enum Objects {
@@ -54,31 +56,50 @@ impl Workshop {
         }
     }
 
-    async fn load(self: &Arc<Self>, definition: &Definition) -> Result<(Arc<Policy>, Option<Digest>), String> {
+    /// The cluster whose other replicas must run the same modules, if that takes an agreement.
+    fn cluster_to_agree_with(&self, definition: &Definition) -> Option<&Cluster> {
+        match &self.objects {
+            Objects::Cluster(cluster) if definition.may_be_remote() => Some(cluster),
+            _ => None,
+        }
+    }
+
+    /// Loads the digests that the replicas have agreed on, or else proposes those that it finds.
+    async fn load(self: &Arc<Self>, definition: &Definition, scope: &str) -> Result<Loaded, String> {
+        while let Some(cluster) = self.cluster_to_agree_with(definition) {
+            let unagreed = |error: ApiError| format!("policy {}: cannot agree on its digest: {error}", definition.id);
+            let agreed = match cluster.agreed_digests().await {
+                // As under Kubewarden's service account, which may only read the kinds that it judges.
+                Err(error) if error.is(StatusCode::FORBIDDEN) => {
+                    tracing::warn!("{}; replicas may differ unless it is pinned", unagreed(error));
+                    break;
+                }
+                agreed => agreed.map_err(unagreed)?,
+            };
+            let pins = Arc::new(Pins::new(format!("{scope}\n{}", definition.id), agreed));
+            let loaded = self.load_with(definition, pins.clone()).await?;
+            if cluster.agree_on(&pins).await.map_err(unagreed)? {
+                return Ok(loaded);
+            }
+        }
+        self.load_with(definition, Arc::default()).await
+    }
+
+    async fn load_with(self: &Arc<Self>, definition: &Definition, pins: Arc<Pins>) -> Result<Loaded, String> {
         let turn = match definition.entry.module.starts_with("builtin:") {
             true => None,
             false => self.compiles.clone().acquire_owned().await.ok(),
         };
-        let (own, mut definition) = (self.clone(), definition.clone());
+        let (own, definition) = (self.clone(), definition.clone());
         let loading = spawn_blocking(move || {
             let _turn = turn;
-            let digest = own.resolve(&definition).map_err(|error| format!("policy {}: {error:#}", definition.id))?;
-            definition.entry.digest = digest.or(definition.entry.digest);
-            let policy = own.loader.policy(&definition).map_err(|problem| problem.to_string())?;
+            let policy = own.loader.pinned_policy(&definition, &pins).map_err(|problem| problem.to_string())?;
             if let Objects::Fixed { fill, namespaces } = &own.objects {
                 fill.lock()(&Engine::new(vec![policy.clone()], namespaces.clone())).map_err(|it| format!("{it:#}"))?;
             }
-            Ok((policy, digest))
+            Ok((policy, pins.loaded().into_values().next().filter(|_| definition.entry.policies.is_none())))
         });
         loading.await.unwrap_or_else(|error| Err(error.to_string()))
-    }
-
-    /// What the module's tag or URL stands for now, so that other replicas can be told.
-    fn resolve(&self, Definition { entry, origin, .. }: &Definition) -> anyhow::Result<Option<Digest>> {
-        let remote = entry.module.contains("://").then(|| Remote::parse(&entry.module, Path::new("")));
-        let Some(remote) = remote.transpose()?.flatten() else { return Ok(None) };
-        let fetched = self.loader.modules.fetcher().fetch(&remote, &self.loader.modules.demands(entry, origin)?);
-        Ok(Some(fetched.with_context(|| format!("cannot load {remote}"))?.digest))
     }
 }
 
@@ -93,18 +114,21 @@ pub(super) enum State {
 /// Stops, and lets its policy go, when it is dropped.
 pub(super) struct Build {
     made_from: Option<(Definition, Stamp)>,
+    /// In which its tags were resolved, if it may have any.
+    scope: Option<String>,
     state: Arc<Mutex<State>>,
     digest: Arc<OnceLock<Digest>>,
     _task: AbortOnDropHandle<()>,
 }
 
 impl Build {
-    pub fn start(workshop: &Arc<Workshop>, definition: Definition) -> Arc<Self> {
-        Self::spawn(workshop, Some(definition.clone()), |worker| async move {
+    pub fn start(workshop: &Arc<Workshop>, definition: Definition, scope: &str) -> Arc<Self> {
+        let own_scope = scope.to_owned();
+        Self::spawn(workshop, Some(definition.clone()), scope, |worker| async move {
             // A registry may come back, and a module's file may appear.
             let mut pause = FIRST_RETRY;
             loop {
-                match worker.workshop.load(&definition).await {
+                match worker.workshop.load(&definition, &own_scope).await {
                     Ok((policy, digest)) => {
                         if let Some(digest) = digest {
                             worker.digest.get_or_init(|| digest);
@@ -121,7 +145,12 @@ impl Build {
 
     /// For a policy that is loaded, and filled unless its objects come from a cluster.
     pub fn adopt(workshop: &Arc<Workshop>, definition: Definition, policy: Arc<Policy>) -> Arc<Self> {
-        Self::spawn(workshop, Some(definition), |worker| worker.follow(policy))
+        // The start had not yet met the cluster, and may have found other digests than the replicas run.
+        // But if it went on past errors, this may stand in for a module that will never load.
+        if workshop.cluster_to_agree_with(&definition).is_some() && !workshop.loader.continues_on_errors {
+            return Self::start(workshop, definition, "");
+        }
+        Self::spawn(workshop, Some(definition), "", |worker| worker.follow(policy))
     }
 
     /// In a cluster it gets an index of its own, whose watches end when the default set stops applying.
@@ -130,18 +159,24 @@ impl Build {
             Objects::Cluster(_) => Arc::new(Policy::new(&default.id, default.module.clone())),
             Objects::Fixed { .. } => default.clone(),
         };
-        Self::spawn(workshop, None, |worker| worker.follow(policy))
+        Self::spawn(workshop, None, "", |worker| worker.follow(policy))
     }
 
-    fn spawn<F>(workshop: &Arc<Workshop>, definition: Option<Definition>, work: impl FnOnce(Worker) -> F) -> Arc<Self>
+    fn spawn<F>(
+        workshop: &Arc<Workshop>,
+        definition: Option<Definition>,
+        scope: &str,
+        work: impl FnOnce(Worker) -> F,
+    ) -> Arc<Self>
     where
         F: Future<Output = ()> + Send + 'static,
     {
+        let scope = definition.as_ref().is_some_and(Definition::may_be_remote).then(|| scope.to_owned());
         let made_from = definition.map(|definition| (definition.clone(), Stamp::of(&definition)));
         let (state, digest) = (Arc::new(Mutex::new(State::Loading)), Arc::<OnceLock<_>>::default());
         let task =
             tokio::spawn(work(Worker { workshop: workshop.clone(), state: state.clone(), digest: digest.clone() }));
-        Arc::new(Self { made_from, state, digest, _task: AbortOnDropHandle::new(task) })
+        Arc::new(Self { made_from, scope, state, digest, _task: AbortOnDropHandle::new(task) })
     }
 
     pub fn state(&self) -> State {
@@ -154,10 +189,11 @@ impl Build {
     }
 
     /// Being pinned to the digest that it has anyway is no change.
-    pub fn is_of(&self, definition: &Definition) -> bool {
+    pub fn is_of(&self, definition: &Definition, scope: &str) -> bool {
         self.made_from.as_ref().is_some_and(|(own, stamp)| {
             let pinned = || Entry { digest: self.digest(), ..own.entry.clone() };
             own.id == definition.id
+                && self.scope.as_ref().is_none_or(|own| own == scope)
                 && (own.entry == definition.entry || pinned() == definition.entry)
                 && *stamp == Stamp::of(definition)
         })

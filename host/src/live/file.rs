@@ -35,7 +35,7 @@ pub fn follow(roster: Arc<Roster>, path: PathBuf, loaded: &[Definition]) -> impl
             if now == previous && now != applied {
                 applied = content(definitions.as_deref());
                 generation += 1;
-                roster.reload(Wish { generation, text: Default::default(), definitions });
+                roster.reload(Wish { generation, scope: String::new(), text: Default::default(), definitions });
             }
             previous = now;
         }

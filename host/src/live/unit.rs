@@ -16,6 +16,8 @@ const MAX_MESSAGE_CHARS: usize = 1024;
 pub struct Wish {
     /// Rises with each change.
     pub generation: i64,
+    /// Tags are resolved anew when this changes.
+    pub scope: String,
     /// A ClusterPolicy's `spec`.
     pub text: Json,
     pub definitions: Result<Vec<Definition>, String>,
@@ -124,13 +126,13 @@ impl Unit {
     }
 
     /// A policy that has not changed keeps its instances and its index.
-    fn version(&self, workshop: &Arc<Workshop>, Wish { generation, text, definitions }: Wish) -> Version {
+    fn version(&self, workshop: &Arc<Workshop>, Wish { generation, scope, text, definitions }: Wish) -> Version {
         let known = || self.running.iter().chain(&self.binding).chain([&self.wanted]).flat_map(|it| &it.builds);
         let build = |definition: Definition| {
             known()
-                .find(|build| build.is_of(&definition))
+                .find(|build| build.is_of(&definition, &scope))
                 .cloned()
-                .unwrap_or_else(|| Build::start(workshop, definition))
+                .unwrap_or_else(|| Build::start(workshop, definition, &scope))
         };
         let problem = definitions.as_ref().err().cloned();
         Version { generation, text, problem, builds: definitions.into_iter().flatten().map(build).collect() }

@@ -56,7 +56,7 @@ rules:
     verbs: [create, list, watch]
   - apiGroups: [""]
     resources: [configmaps]
-    resourceNames: [usher-claims, usher-claims-0, usher-claims-1, usher-claims-2, usher-claims-3]
+    resourceNames: [usher-claims, usher-claims-0, usher-claims-1, usher-claims-2, usher-claims-3, usher-digests]
     verbs: [get, update]
   - apiGroups: [""]
     resources: [configmaps]

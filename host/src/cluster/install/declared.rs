@@ -116,13 +116,13 @@ fn read(stored: &Stored) -> (String, Declaration) {
     recorded.active.take_if(|active| active.uid != stored.uid);
     let active = recorded.active.as_ref();
     let digest = active.filter(|active| active.generation == generation).and_then(|active| active.digest);
-    let wanted = wish(&name, generation, spec.map_or("{}", RawValue::get), digest);
-    let last_good = active.map(|active| wish(&name, active.generation, active.spec.get(), active.digest));
+    let wanted = wish(&name, &stored.uid, generation, spec.map_or("{}", RawValue::get), digest);
+    let last_good = active.map(|active| wish(&name, &stored.uid, active.generation, active.spec.get(), active.digest));
     let status = Status { name: name.clone(), uid: stored.uid.clone(), version: stored.version, generation, recorded };
     (name, Declaration { wanted, last_good, status })
 }
 
-fn wish(name: &str, generation: i64, spec: &str, digest: Option<Digest>) -> Wish {
+fn wish(name: &str, uid: &str, generation: i64, spec: &str, digest: Option<Digest>) -> Wish {
     let definition = cluster_policy::definition(name, spec, Origin::default()).map_err(|problem| problem.message);
     let checked =
         definition.and_then(|mut definition| match trespass(&serde_json::from_str(spec).unwrap_or_default()) {
@@ -132,7 +132,7 @@ fn wish(name: &str, generation: i64, spec: &str, digest: Option<Digest>) -> Wish
                 Ok(vec![definition])
             }
         });
-    Wish { generation, text: spec.into(), definitions: checked }
+    Wish { generation, scope: format!("{uid}/{generation}"), text: spec.into(), definitions: checked }
 }
 
 /// Whoever writes a ClusterPolicy reads its status, and so must learn nothing of the server's files:

@@ -9,6 +9,7 @@
 mod certificate;
 mod configurations;
 mod declared;
+mod digests;
 mod needs;
 mod resources;
 mod roll;
