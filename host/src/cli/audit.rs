@@ -29,6 +29,7 @@ pub fn run(args: &Args) -> Result<Exit> {
     let (runtime, named) = (async_runtime()?, args.policies.policies.is_some());
     let mut engine = if named { args.policies.engine("default")? } else { Engine::default() };
     let api = runtime.block_on(Api::connect())?;
+    crate::kubewarden::cluster::connect(api.client().clone(), runtime.handle().clone());
     let mut declared = Vec::new();
     if args.cluster_policies || !named {
         let listed = runtime.block_on(install::definitions(&api));

@@ -37,7 +37,7 @@ impl ClusterArgs {
             }
             api => api?,
         };
-        crate::kubewarden::cluster::connect(api.client().clone());
+        crate::kubewarden::cluster::connect(api.client().clone(), tokio::runtime::Handle::current());
         if self.claim_lifetime <= LONGEST_WRITE_SECONDS {
             tracing::warn!(
                 "a write can take {LONGEST_WRITE_SECONDS} seconds, so this --claim-lifetime may let duplicates in"

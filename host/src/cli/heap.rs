@@ -1,4 +1,4 @@
-//! Gives memory back to the system.
+//! Keeps a server's memory near what it uses.
 
 // Links the allocator also where the binary does not.
 use mimalloc as _;
@@ -13,4 +13,11 @@ unsafe extern "C" {
 pub fn release() {
     rayon::broadcast(|_| mi_collect(true));
     mi_collect(true);
+}
+
+/// mimalloc asks for huge pages, which triples the heap of a server: each thread touches a little
+/// of several. Failing only leaves them on.
+pub fn prefer_small_pages() {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::thread::disable_transparent_huge_pages(true);
 }

@@ -52,6 +52,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit> {
+    heap::prefer_small_pages();
     args.log.start();
     // The usual soft limit of 1,024 open files is below the limit on connections.
     let files = rustix::process::getrlimit(rustix::process::Resource::Nofile);

@@ -21,9 +21,8 @@ const MAX_PERMISSIONS: usize = 4096;
 /// A process speaks to one cluster at most.
 static CLUSTER: OnceLock<Cluster> = OnceLock::new();
 
-/// Lets modules reach the cluster from now on. Call it inside the runtime that drives the client.
-pub fn connect(client: kube::Client) {
-    let runtime = tokio::runtime::Handle::current();
+/// Lets modules reach the cluster from now on. `runtime` is the one that drives the client.
+pub fn connect(client: kube::Client, runtime: tokio::runtime::Handle) {
     CLUSTER.get_or_init(|| Cluster { client, runtime, resources: Mutex::default(), permissions: Mutex::default() });
 }
 
@@ -106,7 +105,9 @@ impl Cluster {
     /// Waiting counts against the policy's time limit.
     fn wait<T>(&self, host: &Host, call: impl Future<Output = kube::Result<T>>) -> Result<T, Denied> {
         let patience = host.patience()?;
-        let answer = self.runtime.block_on(async { tokio::time::timeout(patience, call).await });
+        let limited = async { tokio::time::timeout(patience, call).await };
+        // An audit may run a module on the thread that is itself waiting on the runtime.
+        let answer = tokio::task::block_in_place(|| self.runtime.block_on(limited));
         answer.map_err(|_| Failure::TimedOut(host.limits.time))?.map_err(|error| Denied::Failed(error.to_string()))
     }
 }

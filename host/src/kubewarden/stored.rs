@@ -11,7 +11,7 @@ use serde_json::json;
 use std::collections::HashMap;
 use std::ops::ControlFlow;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 /// All entries share one key, under which the index keeps them in order of namespace and name.
 const KEY: &str = "";
@@ -62,11 +62,15 @@ fn without(json: &str, path: &[&str]) -> serde_json::Result<Json> {
 type Memo = HashMap<u64, Option<Box<str>>>;
 
 #[derive(Default)]
-pub struct Memos(Mutex<HashMap<List, Arc<Memo>>>);
+pub struct Memos {
+    by_list: Mutex<HashMap<List, Arc<Memo>>>,
+    /// The length of the last list that was not brief, which spares the next one its growing.
+    last_bytes: AtomicUsize,
+}
 
 impl Memos {
     fn keep(&self, list: List, memo: Memo) {
-        let mut memos = self.0.lock();
+        let mut memos = self.by_list.lock();
         if memos.len() >= MAX_MEMOS && !memos.contains_key(&list) {
             memos.clear();
         }
@@ -112,7 +116,7 @@ impl World {
             return Err(Denied::Failed(format!("resource {api_version}/{name} {message}")));
         }
         let sieve = Sieve::new(&list).map_err(Denied::Failed)?;
-        let known = memos.0.lock().get(&list).cloned().unwrap_or_default();
+        let known = memos.by_list.lock().get(&list).cloned().unwrap_or_default();
         let (mut fresh, mut reused) = (Memo::new(), Vec::new());
         let (mut budget, overrun) = match host.pace {
             Pace::Brief => (BRIEF_BYTES, Failure::Yielded),
@@ -120,6 +124,9 @@ impl World {
         };
         let (api_version, list_kind) = (json!(api_version), json!(format!("{name}List")));
         let mut text = format!(r#"{{"apiVersion":{api_version},"kind":{list_kind},"metadata":{{}},"items":["#);
+        if host.pace == Pace::Full {
+            text.reserve(memos.last_bytes.load(Relaxed) / 8 * 9);
+        }
         let mut add = |serial: Option<u64>, json: &str| {
             let sifted;
             let item = match serial.and_then(|serial| known.get_key_value(&serial)) {
@@ -146,6 +153,9 @@ impl World {
         if fresh.len() >= MIN_MEMO_OBJECTS.max(reused.len() / 100) {
             fresh.extend(reused.iter().filter_map(|serial| Some((*serial, known.get(serial)?.clone()))));
             memos.keep(list, fresh);
+        }
+        if host.pace == Pace::Full {
+            memos.last_bytes.store(text.len(), Relaxed);
         }
         text.truncate(text.trim_end_matches(',').len());
         Ok(text + "]}")

@@ -21,8 +21,10 @@ use crate::registry::Digest;
 use anyhow::{Context, Result, bail};
 use code_cache::CodeCache;
 use component::ComponentLinker;
+use kubewarden::Pool;
 use parking_lot::Mutex;
 use sandbox::Sandbox;
+use std::collections::hash_map::{Entry, HashMap};
 use std::sync::Arc;
 
 /// Compiled code that has no settings yet.
@@ -57,7 +59,7 @@ pub struct Runtime {
     code: CodeCache,
     cache: Cache,
     /// Made when the first Kubewarden module is, so that it costs other users nothing.
-    pooled: Mutex<Option<Arc<Sandbox>>>,
+    pooled: Mutex<HashMap<Pool, Arc<Sandbox>>>,
 }
 
 impl Runtime {
@@ -91,9 +93,10 @@ impl Runtime {
 
     fn compile_kubewarden(&self, bytes: &[u8], digest: Digest, metadata: Metadata) -> Result<Arc<dyn Program>> {
         let convention = metadata.convention()?;
-        let sandbox = match &mut *self.pooled.lock() {
-            Some(sandbox) => sandbox.clone(),
-            none => none.insert(kubewarden::sandbox()?).clone(),
+        let pool = if metadata.wishes().kinds.is_empty() { Pool::Lean } else { Pool::Roomy };
+        let sandbox = match self.pooled.lock().entry(pool) {
+            Entry::Occupied(made) => made.get().clone(),
+            Entry::Vacant(slot) => slot.insert(kubewarden::sandbox(pool)?).clone(),
         };
         let code = CodeCache::new(self.cache.clone(), sandbox.engine.clone());
         let module = code.get_or_compile(digest, |engine| Ok(wasmtime::Module::from_binary(engine, bytes)?))?;

@@ -116,7 +116,7 @@ async fn answer_as_kubewarden(
     let allowed = reply.accepted;
     let body = admission::kubewarden::respond(&uid, reply, endpoint == Endpoint::Raw).map_err(Refusal::internal)?;
     webhook.metrics.count_review(allowed, started.elapsed());
-    Ok(json(StatusCode::OK, body))
+    Ok(verdict(webhook, body))
 }
 
 fn is_exempt(webhook: &Webhook, request: &Request) -> bool {
@@ -156,12 +156,16 @@ async fn answer(
     let attribution = if matches!(scope, Scope::One(_)) { Attribution::Implied } else { Attribution::Named };
     let body = admission::respond(&review.request.uid, &review.verdict, attribution).map_err(Refusal::internal)?;
     webhook.metrics.count_review(review.verdict.allowed(), started.elapsed());
+    Ok(verdict(webhook, body))
+}
+
+fn verdict(webhook: &Webhook, body: Vec<u8>) -> Response {
     let mut response = json(StatusCode::OK, body);
     if webhook.is_draining() {
         // Sends the client elsewhere now. Closing an idle connection later could cross with its next request.
         response.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
     }
-    Ok(response)
+    response
 }
 
 fn json(status: StatusCode, body: Vec<u8>) -> Response {

@@ -25,19 +25,27 @@ const POOL_SLOTS: u32 = 1024;
 const TABLE_ELEMENTS: usize = 1 << 20;
 const INSTANCE_BYTES: usize = 16 << 20;
 
-/// Written pages that a slot keeps, and restores in place, rather than fault in again.
-const RESIDENT_BYTES: usize = 8 << 20;
+/// A slot keeps the pages that a review wrote, and restores them in place, because faulting them
+/// in again costs far more. Each kind of pool bounds what that holds in its own way.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Pool {
+    /// Many modules that each need little.
+    Lean,
+    /// The few that may read long lists.
+    Roomy,
+}
 
-/// Slots that keep their pages while unused.
-const WARM_SLOTS: u32 = 64;
-
-pub fn sandbox() -> Result<Arc<Sandbox>> {
+pub fn sandbox(kind: Pool) -> Result<Arc<Sandbox>> {
+    let (warm_slots, resident_bytes) = match kind {
+        Pool::Lean => (100, 2 << 20),
+        Pool::Roomy => (8, 64 << 20),
+    };
     let mut pool = PoolingAllocationConfig::new();
     pool.total_core_instances(POOL_SLOTS).total_memories(POOL_SLOTS).total_tables(POOL_SLOTS);
-    pool.table_elements(TABLE_ELEMENTS).max_core_instance_size(INSTANCE_BYTES).max_unused_warm_slots(WARM_SLOTS);
+    pool.table_elements(TABLE_ELEMENTS).max_core_instance_size(INSTANCE_BYTES).max_unused_warm_slots(warm_slots);
     // Without the kernel's list of written pages, all that is kept would be cleared each time.
     if PoolingAllocationConfig::is_pagemap_scan_available() {
-        pool.pagemap_scan(Enabled::Yes).linear_memory_keep_resident(RESIDENT_BYTES).table_keep_resident(1 << 20);
+        pool.pagemap_scan(Enabled::Yes).linear_memory_keep_resident(resident_bytes).table_keep_resident(1 << 20);
     }
     // The pool reserves terabytes of addresses, which not every machine or container allows.
     Sandbox::new(engine_config().allocation_strategy(pool)).or_else(|error| {
