@@ -40,7 +40,7 @@ fn a_crash_does_not_quote_the_object() {
 fn settings_and_grants_are_checked_at_load() {
     let refused = |entry: Value| check(&json!({"p": entry}), &[object("Service", "shop", "a")], &[]).exits(2);
     refused(with(naming(), json!({"settings": {"prefix": ""}}))).says("policies.yml:").says("the prefix is empty");
-    refused(with(naming(), json!({"settings": null}))).says("missing key `prefix`");
+    refused(with(naming(), json!({"settings": null}))).says("missing key `prefix`").never_says("internal server");
     refused(with(naming(), json!({"hostCapabilities": ["kubernetes/get_resources"]})))
         .says("`kubernetes/get_resource`?");
     refused(with(naming(), json!({"allowedToMutated": true}))).says("did you mean `allowedToMutate`?");

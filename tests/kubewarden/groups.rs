@@ -35,7 +35,8 @@ fn the_expression_decides_lazily_and_a_crash_never_allows() {
         );
         let Some(refusers) = refusers else { continue };
         assert_eq!(message(&response), "the group says no");
-        let fields = response["status"]["details"]["causes"].as_array().unwrap().iter().map(|it| it["field"].clone());
+        let fields =
+            response["status"]["details"]["causes"].as_array().into_iter().flatten().map(|it| it["field"].clone());
         assert_eq!(
             Value::from_iter(fields),
             refusers.iter().map(|name| format!("spec.policies.{name}")).collect::<Value>()

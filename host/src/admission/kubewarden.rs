@@ -85,6 +85,7 @@ struct Status {
 
 #[derive(Serialize)]
 struct Details {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     causes: Vec<Cause>,
 }
 

@@ -26,9 +26,10 @@ pub enum Call {
 /// How a call ended, if no limit ended it.
 pub enum Ending {
     Replied(Vec<u8>),
-    /// The module's own error, worded as Kubewarden reports it, and the last call that it was refused.
+    /// The module's own error, what Kubewarden puts before it, and the last call that it was refused.
     Errored {
         message: String,
+        preamble: &'static str,
         refusal: Option<String>,
     },
 }
@@ -138,10 +139,10 @@ impl Module for Configured {
                 let reply = reply::read(&json, request.object.as_deref())?;
                 Ok(reply::outcome(reply, &self.setup.policy, self.registration.patches))
             }
-            Ending::Errored { message, refusal } => Err(Failure::Errored {
+            Ending::Errored { message, preamble, refusal } => Err(Failure::Errored {
                 summary: refusal
                     .map_or_else(|| "ended with an error".to_owned(), |it| format!("ended with an error: {it}")),
-                reply: Box::new(Reply::rejection(message, Some(500))),
+                reply: Box::new(Reply::rejection([preamble, &message].concat(), Some(500))),
             }),
         }
     }

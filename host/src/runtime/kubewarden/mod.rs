@@ -112,10 +112,10 @@ impl Guest for Linked {
             (Ok(true), Convention::Wapc) => Ok(Ending::Replied(std::mem::take(&mut exchange.response))),
             (Ok(true), Convention::Command) => Ok(Ending::Replied(std::mem::take(&mut streams.stdout))),
             (Ok(false), Convention::Wapc) => {
-                let error = String::from_utf8_lossy(&exchange.error);
-                Ok(Ending::Errored { message: format!("internal server error: Guest call failure: {error}"), refusal })
+                let message = String::from_utf8_lossy(&exchange.error).into_owned();
+                Ok(Ending::Errored { message, preamble: "internal server error: Guest call failure: ", refusal })
             }
-            (Ok(false), Convention::Command) => Ok(Ending::Errored { message: stderr, refusal }),
+            (Ok(false), Convention::Command) => Ok(Ending::Errored { message: stderr, preamble: "", refusal }),
             (Err(error), _) if error.is::<PoolConcurrencyLimitError>() => {
                 Err(Failure::Unavailable("too many reviews are running".to_owned()))
             }
