@@ -41,8 +41,7 @@ impl Project {
         assert!(self.read("Cargo.lock") == lock, "host/src/authoring/scaffold/Cargo.lock.in is stale");
         self.cargo(&["fmt", "--check"]).exits(0);
         // With this profile, and a target named, it shares its compiled macros with `usher test`.
-        let flags = ["--release", "--config=profile.release.lto=false", "--target=host-tuple"];
-        self.cargo(&[&["test", "--locked"], &flags[..]].concat()).exits(0).says(unit_tests);
+        self.cargo(&["test", "--locked", "--release", "--target=host-tuple"]).exits(0).says(unit_tests);
         self.usher(&["pull", "--policies", "policies.yaml"]).exits(0);
     }
 }
