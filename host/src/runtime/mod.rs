@@ -99,7 +99,7 @@ impl Runtime {
             Entry::Vacant(slot) => slot.insert(kubewarden::sandbox(pool)?).clone(),
         };
         let code = CodeCache::new(self.cache.clone(), sandbox.engine.clone());
-        let module = code.get_or_compile(digest, |engine| Ok(wasmtime::Module::from_binary(engine, bytes)?))?;
+        let module = code.get_or_compile(digest, |engine| kubewarden::compile(engine, bytes))?;
         Ok(crate::kubewarden::program(metadata, kubewarden::link(sandbox, &module, convention)?))
     }
 }

@@ -14,7 +14,7 @@ use crate::kubewarden::{Call, Convention, Ending, Guest, Host};
 use anyhow::{Context, Result};
 use std::sync::Arc;
 use wasmtime::{
-    Enabled, Extern, Instance, InstancePre, Linker, Memory, Module, ModuleExport, PoolConcurrencyLimitError,
+    Enabled, Engine, Extern, Instance, InstancePre, Linker, Memory, Module, ModuleExport, PoolConcurrencyLimitError,
     PoolingAllocationConfig, Store,
 };
 
@@ -52,6 +52,14 @@ pub fn sandbox(kind: Pool) -> Result<Arc<Sandbox>> {
         tracing::debug!(%error, "no room for a pool of instances");
         Sandbox::new(&engine_config())
     })
+}
+
+/// An engine keeps its compiler's buffers for good, so one that is dropped at once does the work.
+pub fn compile(engine: &Engine, bytes: &[u8]) -> Result<Module> {
+    let code = Engine::new(&engine_config())?.precompile_module(bytes)?;
+    // SAFETY: this same wasmtime made the code just now.
+    #[allow(unsafe_code)]
+    Ok(unsafe { Module::deserialize(engine, code) }?)
 }
 
 pub fn link(sandbox: Arc<Sandbox>, module: &Module, convention: Convention) -> Result<Arc<dyn Guest>> {
