@@ -46,8 +46,16 @@ impl Budget {
         if body.size_hint().lower() > MAX_REVIEW_BYTES as u64 {
             return Err(too_large());
         }
-        let late = || Refusal::new(StatusCode::REQUEST_TIMEOUT, "the body did not arrive within 10 s");
-        tokio::time::timeout(BODY_TIMEOUT, self.collect(body)).await.unwrap_or_else(|_| Err(late()))
+        let late = async {
+            // hyper hands over a body that is already there on the second poll, which needs no timer.
+            tokio::task::yield_now().await;
+            tokio::time::sleep(BODY_TIMEOUT).await;
+        };
+        tokio::select! {
+            biased;
+            body = self.collect(body) => body,
+            () = late => Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, "the body did not arrive within 10 s")),
+        }
     }
 
     /// Charges for bytes as they arrive, not as they are announced.

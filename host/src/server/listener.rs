@@ -78,7 +78,8 @@ async fn converse(
         routes.call(request)
     });
     let mut builder = Builder::new(TokioExecutor::new());
-    builder.http1().max_buf_size(MAX_BUFFER_BYTES);
+    // A response is small, so copying it into one write is cheaper than gathering it.
+    builder.http1().max_buf_size(MAX_BUFFER_BYTES).writev(false);
     builder.http2().max_concurrent_streams(MAX_STREAMS);
     let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(stream), service));
 
