@@ -92,7 +92,7 @@ def changes() -> None:
     nodes = {name: {"module": f"builtin:{name}"} for name in ("node-duplication", "nodeset-defaults")}
     with control_plane() as plane:
         plane.store([node_set(0, 1000)])
-        apply = ["kubectl", "apply", "-f", str(next((ROOT / "deploy").rglob("crds")))]
+        apply = ["kubectl", "apply", "-f", str(ROOT / "deploy/helm/usher/templates/crd.yaml")]
         subprocess.run(apply, check=True, stdout=subprocess.DEVNULL)
         policies = "/apis/usher.dev/v1alpha1/clusterpolicies"
         wait_for("the CRD", lambda: plane.call(policies))
