@@ -1,8 +1,8 @@
-//! Damaged input never panics the reader, and its quick ways agree with its general ones.
+//! Damaged input never panics the reader, and cutting a List into pieces changes nothing.
 
 use super::generated::{Generator, damaged};
 use serde_json::Value;
-use usher::manifest::{Place, Problem, Source, documents, manifests};
+use usher::manifest::{Place, Source, documents, manifests};
 
 /// Every field of a value, and one that is absent under each.
 fn fields(value: &Value, field: &str, all: &mut Vec<String>) {
@@ -34,31 +34,20 @@ fn describe(json: &str, place: &Place) -> (Value, Vec<(usize, usize, String)>) {
     (value, spans.collect())
 }
 
-/// Like kubectl, the quick reader takes `"a"# note` and `[-]`.
-fn only_the_full_parser_minds(problem: &Problem) -> bool {
-    ["must be separated", "start with '-'"].iter().any(|reason| problem.message.contains(reason))
-}
-
 #[test]
-fn the_quick_reader_agrees_with_the_full_parser() {
-    let mut compared = 0;
+fn damaged_yaml_gives_valid_json_and_places_or_an_error_with_its_line() {
+    let mut read = 0;
     for seed in 0..40 {
         let file = Generator::new(seed).file("a");
         let body = file.split("spec:").nth(1).unwrap().split("\n---").next().unwrap();
         for text in damaged(body, 100) {
-            // The quick reader declines a document with a tab.
-            let first = |comment| documents(&Source::new("a", format!("{comment}\nspec:{text}"))).remove(0);
-            match (first("# "), first("#\t")) {
-                (Ok(quick), Ok(full)) => {
-                    assert_eq!(describe(&quick.json, &quick.place), describe(&full.json, &full.place), "{text:?}");
-                    compared += 1;
-                }
-                (_, Err(full)) if only_the_full_parser_minds(&full) => {}
-                (quick, full) => assert_eq!(quick.err(), full.err(), "{text:?}"),
+            match documents(&Source::new("a", format!("spec:{text}"))).remove(0) {
+                Ok(document) => read += usize::from(!describe(&document.json, &document.place).1.is_empty()),
+                Err(problem) => assert!(problem.line.is_some(), "{problem} in {text:?}"),
             }
         }
     }
-    assert!(compared > 500, "only {compared} documents were valid");
+    assert!(read > 500, "only {read} documents were valid");
 }
 
 #[test]
@@ -79,10 +68,7 @@ fn a_list_read_in_pieces_agrees_with_one_read_whole() {
                 )
             };
             let whole = read(0);
-            // A piece may be within the quick reader's powers where the whole is not.
-            if !whole.1.iter().any(only_the_full_parser_minds) {
-                assert_eq!(read(20_000), whole, "{text:?}");
-            }
+            assert_eq!(read(20_000), whole, "{text:?}");
             compared += whole.0.len();
         }
     }
