@@ -26,10 +26,9 @@ def naming() -> None:
             for (name, server), load in zip(started.items(), loads, strict=True):
                 figures = f"{load} ({load.p99_ms / loads[0].p99_ms:.1f} times usher's), {server.mib():.0f} MiB"
                 show(f"{'TLS' if tls else 'plain'} HTTP/1.1, {name}", figures, loads[0].rate / load.rate)
-            # Kubewarden does not offer HTTP/2.
-            rates = {name: started[name].http2_rate(GOOD) for name in ("usher", "OPA") if tls}
-            for name, rate in rates.items():
-                show(f"TLS HTTP/2, {name}", f"{rate:,.0f} reviews/s", rates["usher"] / rate)
+            if tls:
+                # Neither peer offers HTTP/2 in its handshake.
+                show("TLS HTTP/2, usher", f"{started['usher'].http2_rate(GOOD):,.0f} reviews/s")
 
 
 def same_module() -> None:

@@ -15,8 +15,8 @@ pub fn release() {
     mi_collect(true);
 }
 
-/// mimalloc asks for huge pages, which triples the heap of a server: each thread touches a little
-/// of several. Failing only leaves them on.
+/// Where the kernel hands out huge pages unasked, they triple the heap of a server: each thread touches
+/// a little of several. Failing only leaves them on.
 pub fn prefer_small_pages() {
     #[cfg(target_os = "linux")]
     let _ = rustix::thread::disable_transparent_huge_pages(true);

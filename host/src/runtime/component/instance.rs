@@ -22,8 +22,8 @@ pub struct Instance {
 }
 
 impl Instance {
-    pub fn new(program: &Linked, setup: &Setup, pace: Pace) -> Result<Box<Self>, Failure> {
-        let limits = setup.limits;
+    pub fn new(program: &Linked, setup: &Setup) -> Result<Box<Self>, Failure> {
+        let (limits, pace) = (setup.limits, Pace::Full);
         let mut store = Store::new(&program.sandbox.engine, State::new(setup));
         store.limiter(|state| &mut state.meter);
         // Caps what the host copies out of the module in one go.
@@ -34,12 +34,8 @@ impl Instance {
         Ok(Box::new(Self { store, exports, limits, baseline: 0 }))
     }
 
-    pub fn configure(
-        &mut self,
-        settings: &str,
-        pace: Pace,
-    ) -> Result<Result<types::Registration, SettingsError>, Failure> {
-        let answer = self.call(pace, |rule, store| rule.call_configure(store, settings))?;
+    pub fn configure(&mut self, settings: &str) -> Result<Result<types::Registration, SettingsError>, Failure> {
+        let answer = self.call(Pace::Full, |rule, store| rule.call_configure(store, settings))?;
         self.baseline = self.store.data().meter.used();
         Ok(answer.map_err(|error| SettingsError { field: error.field, message: error.message }))
     }

@@ -66,14 +66,13 @@ struct Linked {
 impl Program for Linked {
     fn describe(&self) -> Result<Description, Failure> {
         let setup = Setup { policy: "inspect".into(), ..Setup::default() };
-        let described =
-            Instance::new(self, &setup, Pace::Full)?.call(Pace::Full, |rule, store| rule.call_describe(store))?;
+        let described = Instance::new(self, &setup)?.call(Pace::Full, |rule, store| rule.call_describe(store))?;
         convert::description(described)
     }
 
     fn configure(&self, setup: &Setup) -> Result<Arc<dyn Module>, ConfigureError> {
-        let mut instance = Instance::new(self, setup, Pace::Full)?;
-        let registration = convert::registration(instance.configure(&setup.settings, Pace::Full)??)?;
+        let mut instance = Instance::new(self, setup)?;
+        let registration = convert::registration(instance.configure(&setup.settings)??)?;
         Ok(Arc::new(Configured {
             program: self.clone(),
             setup: setup.clone(),
@@ -100,7 +99,12 @@ impl Configured {
         call: impl FnOnce(&mut Instance) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
         let idle = self.idle.lock().pop();
-        let mut instance = idle.map_or_else(|| self.fresh(pace), Ok)?;
+        let mut instance = match (idle, pace) {
+            (Some(instance), _) => instance,
+            // Making one maps memory, which waits for any other thread that is unmapping much of it.
+            (None, Pace::Brief) => return Err(Failure::Yielded),
+            (None, Pace::Full) => self.fresh()?,
+        };
         let answer = call(&mut instance)?;
         if instance.is_lean() {
             self.idle.lock().push(instance);
@@ -108,10 +112,10 @@ impl Configured {
         Ok(answer)
     }
 
-    fn fresh(&self, pace: Pace) -> Result<Box<Instance>, Failure> {
-        let mut instance = Instance::new(&self.program, &self.setup, pace)?;
+    fn fresh(&self) -> Result<Box<Instance>, Failure> {
+        let mut instance = Instance::new(&self.program, &self.setup)?;
         let refused = |_| Failure::Misbehaved("it refused the settings that it had accepted".to_owned());
-        instance.configure(&self.setup.settings, pace)?.map_err(refused)?;
+        instance.configure(&self.setup.settings)?.map_err(refused)?;
         Ok(instance)
     }
 }
