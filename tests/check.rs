@@ -61,6 +61,20 @@ fn context_is_indexed_but_not_judged_and_an_input_replaces_its_stored_version() 
 }
 
 #[test]
+fn a_context_folder_around_the_inputs_does_not_make_them_stored() {
+    let scratch = Scratch::new();
+    scratch.write("apps/a.yaml", kiali("a", "kiali")).write("apps/b/b.yaml", kiali("b", "kiali"));
+    let ran = scratch.run(&["check", "./apps/b", "--context", "apps", "-o", "json"]).exits(1);
+    assert_eq!(column(&ran, "operation"), json!(["CREATE"]));
+}
+
+#[test]
+fn an_object_that_lost_its_name_draws_a_warning() {
+    let service = "apiVersion: v1\nkind: Service\nmetadata:\nname: cart\n";
+    Scratch::new().run_with_stdin(&["check", "-"], service).says("<stdin>:1: this Service has no metadata.name");
+}
+
+#[test]
 fn what_the_inputs_drop_from_the_base_is_deleted_and_frees_its_keys() {
     let scratch = Scratch::new();
     scratch.write("base.yaml", kiali("a", "kiali")).write("new.yaml", kiali("b", "kiali"));

@@ -3,12 +3,14 @@
 use super::complain;
 use super::policies::PolicyArgs;
 use crate::engine::{Engine, Phase};
-use crate::manifest::{self, Inputs, Problem, Selection};
+use crate::manifest::{self, Inputs, Manifest, Problem, Selection};
 use crate::object::Object;
 use crate::offline::{self, World};
 use crate::report::Report;
 use anyhow::{Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressFinish};
+use std::collections::HashSet;
+use std::fs;
 use std::path::PathBuf;
 
 #[derive(clap::Args, Clone)]
@@ -71,7 +73,14 @@ impl InputArgs {
         let inputs = manifest::read_paths(&present.cloned().collect::<Vec<_>>(), &selection);
         let selection = Selection { progress: None, ..selection };
         let base = self.read_base(&selection)?;
-        let context = manifest::read_paths(&self.stored.context, &Selection::default());
+        let context = self.read_context(&inputs);
+        for Manifest { object, place } in inputs.manifests.iter().filter(|it| it.object.name.name.is_empty()) {
+            let (file, line, kind) = (&place.source.name, place.line, &object.kind.kind);
+            complain(
+                "warning",
+                &format!("{file}:{line}: this {kind} has no metadata.name, so a cluster would refuse it"),
+            );
+        }
 
         let world = World {
             inputs: inputs.manifests,
@@ -88,6 +97,24 @@ impl InputArgs {
         // The process is about to end, and unmapping modules one by one would only delay that.
         std::mem::forget(engine);
         Ok((report, judgement.objects))
+    }
+
+    /// A folder around the inputs means the rest of that folder. Were the inputs part of it, each
+    /// would be an update of itself, and its new conflicts would pass as old ones.
+    fn read_context(&self, inputs: &Inputs) -> Inputs {
+        let mut context = manifest::read_paths(&self.stored.context, &Selection::default());
+        let is_around = |folder: &&PathBuf| folder.is_dir() && !self.paths.contains(folder);
+        let folders: Vec<PathBuf> = self.stored.context.iter().filter(is_around).flat_map(fs::canonicalize).collect();
+        if !folders.is_empty() {
+            let mut files = inputs.manifests.iter().map(|it| &it.place.source.name).collect::<Vec<_>>();
+            files.dedup();
+            let inside = |file: &PathBuf| folders.iter().any(|folder| file.starts_with(folder));
+            let judged: HashSet<PathBuf> = files.into_iter().flat_map(fs::canonicalize).filter(inside).collect();
+            let is_judged =
+                |it: &Manifest| fs::canonicalize(&it.place.source.name).is_ok_and(|it| judged.contains(&it));
+            context.manifests.retain(|it| judged.is_empty() || !is_judged(it));
+        }
+        context
     }
 
     fn read_base(&self, selection: &Selection) -> Result<Inputs> {

@@ -113,5 +113,7 @@ impl Filter {
 }
 
 fn labels_of(json: &str) -> Result<Labels, Failure> {
-    object::labels(json).map_err(|_| Failure::Unavailable("the object's labels are not a map of strings".to_owned()))
+    object::labels(json).map_err(|_| {
+        Failure::Unavailable("the object's labels are not all strings; put numbers and booleans in quotes".to_owned())
+    })
 }

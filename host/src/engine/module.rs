@@ -126,7 +126,7 @@ pub enum Failure {
     #[error("cannot decide: {0}")]
     Unavailable(String),
     #[error(
-        "needs the labels of Namespace {0:?} for its namespaceSelector, and that Namespace is not among the known objects"
+        "needs the labels of Namespace {0:?} for its namespaceSelector, which is not known; offline, add it to the inputs or to --context"
     )]
     UnknownNamespace(String),
     /// Not a verdict: call again at [`Pace::Full`] on a thread that can wait.
