@@ -151,7 +151,7 @@ impl<W: World, T: Threads> Attempt<'_, W, T> {
             let left = claims.lifetime.saturating_sub(age).as_secs() + 1;
             let message = format!(
                 "a key of this object is reserved for {}, whose write was allowed but has not been stored; \
-                 unless it is, the reservation ends in about {left} seconds",
+                 if that write never arrives, the reservation ends in about {left} seconds",
                 other.holder
             );
             let remarks = vec![Remark { severity: Severity::Error, message, field: String::new() }];

@@ -16,7 +16,7 @@ const LOCK: &str = include_str!("Cargo.lock.in");
 
 const COMMON: Files = &[
     ("Cargo.toml", include_str!("Cargo.toml.in")),
-    (".gitignore", "/target\n/policy.wasm\n"),
+    (".gitignore", "/target\n/policy.wasm\ncosign.key\n"),
     (".github/workflows/ci.yml", include_str!("ci.yml")),
 ];
 
