@@ -29,6 +29,8 @@ WORK = Path(tempfile.mkdtemp(prefix="usher-bench-"))
 
 SERVER_CORE, CLIENT_CORE = (str(core) for core in sorted(os.sched_getaffinity(0))[:2])
 CONNECTIONS, SECONDS, ROUNDS = 16, 4, 3
+# Telling near-equals apart takes more turns.
+CLOSE_SECONDS, CLOSE_ROUNDS = 1, 15
 
 LOOPBACK = urllib.request.build_opener(
     urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=ssl._create_unverified_context())
@@ -140,16 +142,16 @@ class Server:
             require(not failed and allowed in (None, response["allowed"]), str(response)[:300])
         return median * 1000
 
-    def wrk(self, review: Json, path: str | None = None, connections: int = CONNECTIONS) -> Command:
+    def wrk(self, review: Json, path: str | None = None, seconds: int = SECONDS) -> Command:
         body = write(f"body-{time.monotonic_ns()}.json", review)
         lua = (
             f'wrk.method="POST"\nwrk.headers["Content-Type"]="application/json"\nwrk.body=io.open("{body}"):read("*a")'
         )
-        options = ["-t1", f"-c{connections}", f"-d{SECONDS}s", "--timeout", "30s", "--latency"]
+        options = ["-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "--timeout", "30s", "--latency"]
         return ["taskset", "-c", CLIENT_CORE, "wrk", *options, "-s", write(f"{body.stem}.lua", lua), self.url(path)]
 
-    def load_once(self, review: Json, connections: int = CONNECTIONS) -> Load:
-        text = subprocess.check_output(self.wrk(review, connections=connections), text=True)
+    def load_once(self, review: Json, seconds: int = SECONDS) -> Load:
+        text = subprocess.check_output(self.wrk(review, seconds=seconds), text=True)
         require("Non-2xx" not in text and "Socket errors" not in text, text)
         p99, unit = re.findall(r"99%\s+([\d.]+)(\w+)", text)[0]
         return Load(
@@ -178,9 +180,10 @@ class Server:
         return int(re.findall(rf"{field}:\s+(\d+)", Path(f"/proc/{self.pid}/status").read_text())[0]) / 1024
 
 
-def side_by_side(servers: Sequence[Server], review: Json) -> list[Load]:
+def side_by_side(servers: Sequence[Server], review: Json, close: bool = False) -> list[Load]:
     """Each server's median. They take turns, so that a drift in the machine's speed hits all alike."""
-    rounds = [[server.load_once(review) for server in servers] for _ in range(ROUNDS)]
+    seconds, turns = (CLOSE_SECONDS, CLOSE_ROUNDS) if close else (SECONDS, ROUNDS)
+    rounds = [[server.load_once(review, seconds) for server in servers] for _ in range(turns)]
     return [
         Load(statistics.median(run.rate for run in runs), statistics.median(run.p99_ms for run in runs))
         for runs in zip(*rounds, strict=True)

@@ -56,7 +56,7 @@ def many_policies() -> None:
     others = {f"other-{n}": (frozen if n % 2 else narrowed)(n) for n in range(19)}
     with servers.usher(BUILT_IN) as one, servers.usher(others | BUILT_IN) as twenty:
         twenty.verify(GOOD, BAD)
-        alone, among = side_by_side([one, twenty], GOOD)
+        alone, among = side_by_side([one, twenty], GOOD, close=True)
         show("alone", str(alone))
         show("among 19 others", str(among), among.rate / alone.rate)
 
@@ -70,7 +70,7 @@ def uniqueness() -> None:
         started = [stack.enter_context(servers.usher(UNIQUE, "--context", context)) for context in contexts]
         for server in started:
             server.verify(update, review(kiali(-1, "mesh-7")))
-        loads = side_by_side(started, update)
+        loads = side_by_side(started, update, close=True)
         for count, load in zip(counts, loads, strict=True):
             show(f"{count:,} stored; cost against 10", str(load), loads[0].rate / load.rate)
 

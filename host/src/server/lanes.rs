@@ -7,6 +7,7 @@
 use crate::claims::Threads;
 use crate::engine::{Failure, Outcome, Pace, Policy, Request};
 use crate::index::View;
+use crate::object::THREAD_STACK_BYTES;
 use parking_lot::RwLock;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -25,6 +26,9 @@ pub const LARGE_REVIEW_BYTES: usize = 512 << 10;
 
 /// A call in a lane that ends within this time could have stayed where it began.
 const QUICK_CALL: Duration = Duration::from_millis(5);
+
+/// Gives a thread about a tenth of the usual share of a busy core.
+const BACKLOG_NICENESS: i32 = 10;
 
 #[derive(Default)]
 pub struct Lanes {
@@ -51,16 +55,18 @@ impl Threads for Lanes {
 impl Lanes {
     pub async fn evaluate(&self, policy: &Arc<Policy>, request: &Request, view: &mut View) -> Result<Outcome, Failure> {
         let large = request.envelope.as_ref().is_some_and(|body| body.len() > LARGE_REVIEW_BYTES);
-        if !large && !self.has_backlog(policy) {
+        let backlog = self.has_backlog(policy);
+        if !large && !backlog {
             match policy.evaluate(request, view, Pace::Brief) {
                 Err(Failure::Yielded) => {}
                 answer => return answer,
             }
         }
         let (own, request, mut lent) = (policy.clone(), request.clone(), std::mem::take(view));
-        let job = move || (own.evaluate(&request, &mut lent, Pace::Full), lent);
+        let call = move || (own.evaluate(&request, &mut lent, Pace::Full), lent);
+        let job = move || if backlog { at_low_priority(call) } else { Ok(call()) };
         // Boxed, so that the usual request does not carry this future's state.
-        let (answer, lent) = Box::pin(self.run_in_lane(policy, job)).await?;
+        let (answer, lent) = Box::pin(self.run_in_lane(policy, job)).await??;
         *view = lent;
         answer
     }
@@ -103,4 +109,19 @@ impl Lanes {
             lane
         })
     }
+}
+
+/// Lets requests for other policies go first. A thread cannot get its priority back, so it is not a pooled one.
+fn at_low_priority<T: Send + 'static>(job: impl FnOnce() -> T + Send + 'static) -> Result<T, Failure> {
+    let runtime = tokio::runtime::Handle::current();
+    let thread = std::thread::Builder::new().stack_size(THREAD_STACK_BYTES).spawn(move || {
+        // Only Linux applies this to the thread alone.
+        if cfg!(target_os = "linux") {
+            let _ = rustix::process::nice(BACKLOG_NICENESS);
+        }
+        let _context = runtime.enter();
+        job()
+    });
+    let thread = thread.map_err(|error| Failure::Unavailable(format!("no thread is free for it: {error}")))?;
+    thread.join().map_err(|_| Failure::Crashed { detail: "its thread panicked".to_owned() })
 }
