@@ -57,8 +57,8 @@ impl Rule {
             fits(resource, &request.resource.resource) && fits(subresource, &request.subresource)
         };
         let scope = if request.name.namespace.is_empty() { RuleScope::Cluster } else { RuleScope::Namespaced };
-        self.resources.iter().any(resource)
-            && self.api_groups.iter().any(|group| fits(group, &request.resource.group))
+        self.api_groups.iter().any(|group| fits(group, &request.resource.group))
+            && self.resources.iter().any(resource)
             && self.operations.iter().any(|operation| fits(operation, request.operation.as_str()))
             && [RuleScope::Any, scope].contains(&self.scope)
     }
@@ -67,10 +67,15 @@ impl Rule {
 impl Filter {
     pub fn admits(&self, request: &Request, namespaces: &Namespaces) -> Result<bool, Failure> {
         // Namespaces come late: their labels may be unknown, which matters only if the rest matches.
-        Ok(self.rules.as_ref().is_none_or(|rules| rules.iter().any(|rule| rule.matches(request)))
+        Ok(self.rules_admit(request)
             && self.admits_object(request)?
             && self.admits_namespace(request, namespaces)?
             && condition::all_hold(&self.conditions, request)?)
+    }
+
+    /// The cheapest test, and the one that turns most requests away.
+    pub fn rules_admit(&self, request: &Request) -> bool {
+        self.rules.as_ref().is_none_or(|rules| rules.iter().any(|rule| rule.matches(request)))
     }
 
     /// False if the selector can do with a Namespace's name alone.

@@ -4,10 +4,10 @@
 //! than a few milliseconds it is dropped and run again in its policy's own lane: a few threads and
 //! a queue. So a module that loops or hoards memory can fill only its own lane.
 
+use super::threads::{at_low_priority, start_blocking};
 use crate::claims::Threads;
 use crate::engine::{Failure, Outcome, Pace, Policy, Request};
 use crate::index::View;
-use crate::object::THREAD_STACK_BYTES;
 use parking_lot::RwLock;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -26,9 +26,6 @@ pub const LARGE_REVIEW_BYTES: usize = 512 << 10;
 
 /// A call in a lane that ends within this time could have stayed where it began.
 const QUICK_CALL: Duration = Duration::from_millis(5);
-
-/// Gives a thread about a tenth of the usual share of a busy core.
-const BACKLOG_NICENESS: i32 = 10;
 
 #[derive(Default)]
 pub struct Lanes {
@@ -84,14 +81,14 @@ impl Lanes {
         let turn = tokio::time::timeout(policy.limits.time, lane.threads.clone().acquire_owned()).await;
         let Ok(Ok(turn)) = turn else { return Err(busy()) };
 
-        let call = tokio::task::spawn_blocking(move || {
+        let call = start_blocking(move || {
             // The turn goes with the thread, which runs on if the client hangs up.
             let (_turn, started) = (turn, Instant::now());
             let answer = job();
             lane.slow.store(started.elapsed() > QUICK_CALL, Relaxed);
             answer
         });
-        call.await.map_err(|error| Failure::Crashed { detail: error.to_string() })
+        call.await
     }
 
     /// Each attempt that is cut short stalls its thread, so a policy whose lane is full of slow calls makes no more.
@@ -109,19 +106,4 @@ impl Lanes {
             lane
         })
     }
-}
-
-/// Lets requests for other policies go first. A thread cannot get its priority back, so it is not a pooled one.
-fn at_low_priority<T: Send + 'static>(job: impl FnOnce() -> T + Send + 'static) -> Result<T, Failure> {
-    let runtime = tokio::runtime::Handle::current();
-    let thread = std::thread::Builder::new().stack_size(THREAD_STACK_BYTES).spawn(move || {
-        // Only Linux applies this to the thread alone.
-        if cfg!(target_os = "linux") {
-            let _ = rustix::process::nice(BACKLOG_NICENESS);
-        }
-        let _context = runtime.enter();
-        job()
-    });
-    let thread = thread.map_err(|error| Failure::Unavailable(format!("no thread is free for it: {error}")))?;
-    thread.join().map_err(|_| Failure::Crashed { detail: "its thread panicked".to_owned() })
 }

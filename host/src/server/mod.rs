@@ -11,6 +11,7 @@ mod lanes;
 pub mod listener;
 mod metrics;
 pub mod routes;
+mod threads;
 pub mod tls;
 mod webhook;
 

@@ -72,7 +72,10 @@ impl Webhook {
                 for duty in [duty, Duty::Observe] {
                     for policy in engine.candidates(phase, &review.request.kind) {
                         let can_object = review.claims.is_empty() || policy.mode == Mode::Protect;
-                        if can_object && duty.asks(policy, &review.request) {
+                        if can_object
+                            && policy.filter.rules_admit(&review.request)
+                            && duty.asks(policy, &review.request)
+                        {
                             self.ask(engine, policy, Some(phase), &mut review, deadline).await;
                         }
                     }
@@ -84,7 +87,9 @@ impl Webhook {
             }
             Scope::Phase(phase) => {
                 for policy in engine.candidates(phase, &review.request.kind) {
-                    self.ask(engine, policy, Some(phase), &mut review, deadline).await;
+                    if policy.filter.rules_admit(&review.request) {
+                        self.ask(engine, policy, Some(phase), &mut review, deadline).await;
+                    }
                 }
             }
         }
