@@ -9,7 +9,7 @@ use crate::offline::{self, World};
 use crate::report::Report;
 use anyhow::{Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressFinish};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::PathBuf;
 
@@ -106,13 +106,10 @@ impl InputArgs {
         let is_around = |folder: &&PathBuf| folder.is_dir() && !self.paths.contains(folder);
         let folders: Vec<PathBuf> = self.stored.context.iter().filter(is_around).flat_map(fs::canonicalize).collect();
         if !folders.is_empty() {
-            let mut files = inputs.manifests.iter().map(|it| &it.place.source.name).collect::<Vec<_>>();
-            files.dedup();
             let inside = |file: &PathBuf| folders.iter().any(|folder| file.starts_with(folder));
-            let judged: HashSet<PathBuf> = files.into_iter().flat_map(fs::canonicalize).filter(inside).collect();
-            let is_judged =
-                |it: &Manifest| fs::canonicalize(&it.place.source.name).is_ok_and(|it| judged.contains(&it));
-            context.manifests.retain(|it| judged.is_empty() || !is_judged(it));
+            let judged: HashSet<PathBuf> = real_files(inputs).into_values().filter(inside).collect();
+            let files = real_files(&context);
+            context.manifests.retain(|it| files.get(&it.place.source.name).is_none_or(|file| !judged.contains(file)));
         }
         context
     }
@@ -130,4 +127,10 @@ impl InputArgs {
     pub fn describe_paths(&self) -> String {
         self.paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ")
     }
+}
+
+/// The canonical path of each file that holds an object, by the name that it was read under.
+fn real_files(read: &Inputs) -> HashMap<String, PathBuf> {
+    let names: HashSet<&String> = read.manifests.iter().map(|it| &it.place.source.name).collect();
+    names.into_iter().filter_map(|name| Some((name.clone(), fs::canonicalize(name).ok()?))).collect()
 }

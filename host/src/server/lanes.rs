@@ -45,7 +45,22 @@ impl Threads for Lanes {
         policy: &Arc<Policy>,
         job: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T, Failure> {
-        self.run_in_lane(policy, job).await
+        let lane = self.lane(policy);
+        let busy = || Failure::Unavailable("too many slow reviews are waiting for it".to_owned());
+        if Arc::strong_count(&lane) > LANE_WIDTH + LANE_QUEUE {
+            return Err(busy());
+        }
+        let turn = tokio::time::timeout(policy.limits.time, lane.threads.clone().acquire_owned()).await;
+        let Ok(Ok(turn)) = turn else { return Err(busy()) };
+
+        start_blocking(move || {
+            // The turn goes with the thread, which runs on if the client hangs up.
+            let (_turn, started) = (turn, Instant::now());
+            let answer = job();
+            lane.slow.store(started.elapsed() > QUICK_CALL, Relaxed);
+            answer
+        })
+        .await
     }
 }
 
@@ -63,32 +78,9 @@ impl Lanes {
         let call = move || (own.evaluate(&request, &mut lent, Pace::Full), lent);
         let job = move || if backlog { at_low_priority(call) } else { Ok(call()) };
         // Boxed, so that the usual request does not carry this future's state.
-        let (answer, lent) = Box::pin(self.run_in_lane(policy, job)).await??;
+        let (answer, lent) = Box::pin(self.run(policy, job)).await??;
         *view = lent;
         answer
-    }
-
-    async fn run_in_lane<T: Send + 'static>(
-        &self,
-        policy: &Policy,
-        job: impl FnOnce() -> T + Send + 'static,
-    ) -> Result<T, Failure> {
-        let lane = self.lane(policy);
-        let busy = || Failure::Unavailable("too many slow reviews are waiting for it".to_owned());
-        if Arc::strong_count(&lane) > LANE_WIDTH + LANE_QUEUE {
-            return Err(busy());
-        }
-        let turn = tokio::time::timeout(policy.limits.time, lane.threads.clone().acquire_owned()).await;
-        let Ok(Ok(turn)) = turn else { return Err(busy()) };
-
-        let call = start_blocking(move || {
-            // The turn goes with the thread, which runs on if the client hangs up.
-            let (_turn, started) = (turn, Instant::now());
-            let answer = job();
-            lane.slow.store(started.elapsed() > QUICK_CALL, Relaxed);
-            answer
-        });
-        call.await
     }
 
     /// Each attempt that is cut short stalls its thread, so a policy whose lane is full of slow calls makes no more.
