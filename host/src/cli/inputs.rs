@@ -88,11 +88,13 @@ impl InputArgs {
             base: base.manifests,
             inputs_incomplete: !inputs.errors.is_empty(),
             namespace: self.stored.namespace.clone(),
-            user: None,
+            ..ClusterState::default()
         };
         let judgement = offline::judge(&engine, state, last);
         let errors = [inputs.errors, context.errors, base.errors, judgement.problems].concat();
-        let mut report = Report { files: inputs.files, skipped: inputs.skipped, results: Vec::new(), errors };
+        let Inputs { files, skipped, unchecked, .. } = inputs;
+        let mut report =
+            Report { files, skipped, errors, warnings: judgement.warnings, unchecked, results: Vec::new() };
         report.extend(judgement.results);
         // The process is about to end, and unmapping modules one by one would only delay that.
         std::mem::forget(engine);

@@ -18,6 +18,8 @@ pub struct Inputs {
     pub skipped: usize,
     pub manifests: Vec<Manifest>,
     pub errors: Vec<Diagnostic>,
+    /// What may reach a cluster and yet cannot be judged, each with the reason.
+    pub unchecked: Vec<Diagnostic>,
 }
 
 impl Inputs {
@@ -26,6 +28,7 @@ impl Inputs {
         self.skipped += other.skipped;
         self.manifests.append(&mut other.manifests);
         self.errors.append(&mut other.errors);
+        self.unchecked.append(&mut other.unchecked);
     }
 
     pub(super) fn gather(parts: Vec<Self>) -> Self {

@@ -49,6 +49,11 @@ impl Location {
         Self { source: Arc::clone(source), line, backing, root }
     }
 
+    /// What is applied as a whole with this object: the root that rendered it, or else its file.
+    pub fn unit(&self) -> &str {
+        &self.source.name
+    }
+
     /// One span for each field, at its key or, in a list, at its item. An absent field gives its
     /// nearest parent, and the empty field gives the object's first key.
     pub fn locate(&self, fields: &[&str]) -> Vec<Span> {

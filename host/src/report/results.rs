@@ -12,6 +12,10 @@ pub struct Report {
     pub results: Vec<Judged>,
     /// What kept usher from doing the whole job.
     pub errors: Vec<Diagnostic>,
+    /// Those that belong to no one object.
+    pub warnings: Vec<Diagnostic>,
+    /// What may reach a cluster and yet could not be judged, each with the reason.
+    pub unchecked: Vec<Diagnostic>,
 }
 
 /// One object and its verdict.

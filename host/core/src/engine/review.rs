@@ -31,6 +31,9 @@ impl Review {
             if self.is_selected(policy, policy.matcher.selects(&self.request, &engine.namespaces)) {
                 let answer = policy.evaluate(&self.request, &mut policy.view(&self.request), TimeBudget::Full);
                 self.record(policy, Some(phase), answer);
+                if !self.verdict.judged_by.contains(&policy.id) {
+                    self.verdict.judged_by.push(policy.id.clone());
+                }
             }
         }
         if phase == Phase::Validate {

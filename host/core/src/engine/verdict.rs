@@ -61,6 +61,8 @@ pub struct Verdict {
     pub patch: Vec<json_patch::PatchOperation>,
     /// By policy id.
     pub outputs: Vec<(Arc<str>, Json)>,
+    /// The policies that were asked, for reports. Only [`Review::run`](super::Review::run) lists them.
+    pub judged_by: Vec<Arc<str>>,
 }
 
 impl Verdict {

@@ -14,6 +14,7 @@ use crate::input::{Diagnostic, Manifest};
 use crate::report::Judged;
 use changes::Change;
 use rayon::prelude::*;
+use std::collections::HashMap;
 use usher_core::engine::{Engine, Finding, Operation, Phase, Request, Review, Severity};
 use usher_core::object::{Json, Object};
 
@@ -25,6 +26,10 @@ pub struct ClusterState {
     pub context: Vec<Manifest>,
     /// What the inputs replace: stored too, and deleted where the inputs no longer hold it.
     pub base: Vec<Manifest>,
+    /// From the path of a file in the base to the path that it has now, for those that were moved.
+    pub moved: HashMap<String, String>,
+    /// The inputs are all that is applied to the cluster, as in a project, and not just some of it.
+    pub is_whole: bool,
     /// Some inputs could not be read, so an object's absence does not mean that it is deleted.
     pub inputs_incomplete: bool,
     /// For namespaced objects that name none.
@@ -40,6 +45,8 @@ pub struct Judgement {
     /// The object of each result, after the mutating policies.
     pub objects: Vec<Object>,
     pub problems: Vec<Diagnostic>,
+    /// Those that belong to no one object.
+    pub warnings: Vec<Diagnostic>,
 }
 
 /// Runs the phases up to and including `last`. The engine's indexes are filled anew.
@@ -83,7 +90,7 @@ pub fn judge(engine: &Engine, mut state: ClusterState, last: Phase) -> Judgement
         reviews.par_iter_mut().for_each(|review| review.run(engine, Phase::Validate));
     }
     let results = reviews.into_par_iter().zip(&plan.changes).map(|(review, change)| result(review, change)).collect();
-    Judgement { results, objects, problems }
+    Judgement { results, objects, problems, warnings: Vec::new() }
 }
 
 fn result(mut review: Review, change: &Change) -> Judged {
