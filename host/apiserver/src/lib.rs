@@ -1,0 +1,13 @@
+//! What the Kubernetes API server does to an object before a webhook sees it. `docs/defaults.md` is the manual.
+//!
+//! A write takes these steps: [`Schemas::decode`], the mutating phase, [`Schemas::decode`] again if that patched the
+//! object, [`Schemas::prepare`], and the validating phase. A webhook that asks for another version of the kind is
+//! shown the result of [`Schemas::convert`].
+
+mod refusal;
+mod schema;
+mod schemas;
+
+pub use refusal::{Reason, Refusal};
+pub use schema::{ListType, Schema, Type};
+pub use schemas::{Decoded, Schemas};
