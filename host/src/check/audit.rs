@@ -20,7 +20,7 @@ const BACKLOG: usize = 8;
 /// Modules run on the calling thread's time, so this must not share it with other tasks.
 pub async fn audit(api: &Api, engine: &Engine, namespace: Option<&str>) -> anyhow::Result<Report> {
     let groups = api.groups().await.context("cannot read the cluster")?;
-    let mut audit = Audit { api, engine, report: Report::default() };
+    let mut audit = Audit { api, engine, report: Report::of(engine) };
     if let Some(name) = namespace
         && let Ok(None) = api.get(&namespaces::kind(), &NamespacedName::new("", name)).await
     {

@@ -67,7 +67,7 @@ impl InputArgs {
 
         // indicatif draws on a terminal only.
         let progress = ProgressBar::no_length().with_finish(ProgressFinish::AndClear);
-        let selection = Selection { exclude: self.exclude.clone(), progress: Some(progress) };
+        let selection = Selection { exclude: self.exclude.clone(), progress: Some(progress), exclude_from: None };
         // With a base revision, a path that is gone is a deletion. Reading the base refuses one that never was.
         let present = self.paths.iter().filter(|path| self.base_ref.is_none() || path.symlink_metadata().is_ok());
         let inputs = input::read_paths(&present.cloned().collect::<Vec<_>>(), &selection);
@@ -94,7 +94,7 @@ impl InputArgs {
         let errors = [inputs.errors, context.errors, base.errors, judgement.problems].concat();
         let Inputs { files, skipped, unchecked, .. } = inputs;
         let mut report =
-            Report { files, skipped, errors, warnings: judgement.warnings, unchecked, results: Vec::new() };
+            Report { files, skipped, errors, warnings: judgement.warnings, unchecked, ..Report::of(&engine) };
         report.extend(judgement.results);
         // The process is about to end, and unmapping modules one by one would only delay that.
         std::mem::forget(engine);

@@ -26,10 +26,12 @@ mod revision;
 mod scalar;
 mod selection;
 mod slice;
+mod sops;
 mod source;
 mod tape;
 #[cfg(test)]
 mod tests;
+mod unchecked;
 mod walk;
 pub mod yaml;
 

@@ -84,7 +84,7 @@ impl<T: Tree> Walk<'_, T> {
 
     /// Links come last, so that a file with several names is known by its own.
     fn folder(&mut self, root: &Path, resolved: PathBuf) {
-        let mut ignored = Ignored::under(root);
+        let mut ignored = Ignored::under(root, false);
         let mut pending = VecDeque::from([Entry { inner: PathBuf::new(), resolved, form: Form::Folder }]);
         while let Some(entry) = pending.pop_front() {
             let path = shown(root, &entry.inner);

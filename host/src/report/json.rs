@@ -1,5 +1,6 @@
 //! `-o json`: every judged object, in input order.
 
+use super::coverage::Coverage;
 use super::results::{Judged, Report};
 use super::summary::Summary;
 use crate::input::Diagnostic;
@@ -14,9 +15,12 @@ use usher_core::engine::{Operation, Severity};
 #[derive(Serialize)]
 struct Document<'a> {
     summary: Summary,
+    coverage: Coverage<'a>,
     #[serde(serialize_with = "results")]
     results: &'a [Judged],
     errors: &'a [Diagnostic],
+    warnings: &'a [Diagnostic],
+    unchecked: &'a [Diagnostic],
 }
 
 #[derive(Serialize)]
@@ -27,7 +31,11 @@ struct Object<'a> {
     #[serde(skip_serializing_if = "str::is_empty")]
     namespace: &'a str,
     name: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cluster: Option<&'a str>,
     operation: Operation,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    unchanged: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     file: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -53,7 +61,9 @@ struct Finding<'a> {
 }
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let document = Document { summary: report.summary(), results: &report.results, errors: &report.errors };
+    let Report { results, errors, warnings, unchecked, .. } = report;
+    let document =
+        Document { summary: report.summary(), coverage: report.coverage(), results, errors, warnings, unchecked };
     serde_json::to_writer(&mut *out, &document)?;
     writeln!(out)
 }
@@ -78,7 +88,9 @@ fn object(result: &Judged) -> Object<'_> {
         kind: &result.kind.kind,
         namespace: &result.name.namespace,
         name: &result.name.name,
+        cluster: result.cluster.as_deref(),
         operation: result.operation,
+        unchanged: result.is_unchanged,
         file: result.file(),
         line: result.location.as_ref().map(|location| location.line),
         allowed: result.verdict.allowed(),

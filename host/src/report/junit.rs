@@ -10,8 +10,10 @@ use usher_core::engine::Severity;
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let objects = report.results.iter().map(|result| (result.file(), object_case(result)));
-    let errors =
-        report.errors.iter().map(|it| (Some(it.file.as_str()).filter(|file| !file.is_empty()), error_case(it)));
+    let errors = report.errors.iter().map(|it| (it, TestCaseStatus::non_success(NonSuccessKind::Error)));
+    let unchecked = report.unchecked.iter().map(|it| (it, TestCaseStatus::skipped()));
+    let errors = errors.chain(unchecked);
+    let errors = errors.map(|(it, status)| (Some(&*it.file).filter(|file| !file.is_empty()), error_case(it, status)));
     let mut suites = BTreeMap::new();
     for (file, mut case) in objects.chain(errors) {
         let name = printable(file.unwrap_or("cluster"));
@@ -20,7 +22,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         suites.entry(file).or_insert_with(|| TestSuite::new(name)).add_test_case(case);
     }
     let mut document = quick_junit::Report::new("usher");
-    document.add_test_suites(suites.into_values());
+    document.add_test_suites(suites.into_values().chain([coverage_suite(report)]));
     // The library's own error would hide a closed pipe.
     out.write_all(document.to_string().map_err(io::Error::other)?.as_bytes())
 }
@@ -47,8 +49,16 @@ fn object_case(result: &Judged) -> TestCase {
     case
 }
 
-fn error_case(error: &Diagnostic) -> TestCase {
-    let mut status = TestCaseStatus::non_success(NonSuccessKind::Error);
+/// It has no cases, so it changes no count.
+fn coverage_suite(report: &Report) -> TestSuite {
+    let warnings = report.warnings.iter().map(|warning| format!("warning: {warning}"));
+    let lines: Vec<_> = warnings.chain(report.coverage().lines()).map(|line| printable(&line)).collect();
+    let mut suite = TestSuite::new("coverage");
+    suite.set_system_out(lines.join("\n"));
+    suite
+}
+
+fn error_case(error: &Diagnostic, mut status: TestCaseStatus) -> TestCase {
     status.set_message(printable(&error.message)).set_description(printable(&error.to_string()));
     // CI systems merge cases of one name, and a file may have several errors.
     let name = error.line.map_or_else(|| "not checked".to_owned(), |line| format!("not checked at line {line}"));

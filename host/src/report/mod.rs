@@ -1,5 +1,6 @@
 //! The results of `check` and `audit`, and the formats that show them.
 
+mod coverage;
 mod excerpt;
 mod format;
 mod github;

@@ -2,13 +2,18 @@
 
 use crate::input::{Diagnostic, Location, Span};
 use std::collections::HashSet;
-use usher_core::engine::{Finding, Operation, Severity, Verdict};
+use std::sync::Arc;
+use usher_core::engine::{Engine, Finding, Operation, Severity, Verdict};
 use usher_core::object::{NamespacedName, Object, TypeMeta};
 
 #[derive(Default)]
 pub struct Report {
     pub files: usize,
     pub skipped: usize,
+    /// The ids of all that ran, whether they judged anything or not.
+    pub policies: Vec<Arc<str>>,
+    /// The inputs were compared with a base or a context, so their operations say what changes.
+    pub is_compared: bool,
     pub results: Vec<Judged>,
     /// What kept usher from doing the whole job.
     pub errors: Vec<Diagnostic>,
@@ -23,6 +28,10 @@ pub struct Judged {
     pub kind: TypeMeta,
     pub name: NamespacedName,
     pub operation: Operation,
+    /// It is an update that leaves the object as it is.
+    pub is_unchanged: bool,
+    /// The project's cluster that it is applied to.
+    pub cluster: Option<Arc<str>>,
     /// Absent for an object that came from a cluster.
     pub location: Option<Location>,
     pub verdict: Verdict,
@@ -38,7 +47,8 @@ impl Judged {
             .filter(|_| !fields.is_empty())
             .map(|location| location.locate(&fields))
             .unwrap_or_default();
-        Self { kind: object.kind.clone(), name: object.name.clone(), operation, location, verdict, spans }
+        let (kind, name) = (object.kind.clone(), object.name.clone());
+        Self { kind, name, operation, is_unchanged: false, cluster: None, location, verdict, spans }
     }
 
     pub fn findings(&self) -> impl Iterator<Item = (&Finding, Option<&Span>)> {
@@ -49,9 +59,13 @@ impl Judged {
         self.location.as_ref().map(|location| location.source.name.as_str())
     }
 
-    /// Such as `Service shop/web`.
+    /// Such as `Service shop/web in prod`.
     pub(super) fn subject(&self) -> String {
-        format!("{} {}{}", self.kind.kind, self.name, self.operation_note())
+        format!("{} {}{}{}", self.kind.kind, self.name, self.cluster_note(), self.operation_note())
+    }
+
+    pub(super) fn cluster_note(&self) -> String {
+        self.cluster.as_ref().map(|cluster| format!(" in {cluster}")).unwrap_or_default()
     }
 
     /// A deleted object's location is in the base, which would puzzle a reader who is not told.
@@ -71,6 +85,23 @@ impl Judged {
 }
 
 impl Report {
+    /// Nothing yet, from this engine's policies.
+    pub fn of(engine: &Engine) -> Self {
+        Self { policies: engine.policies().iter().map(|policy| policy.id.clone()).collect(), ..Self::default() }
+    }
+
+    pub(super) fn findings(&self, severity: Severity) -> impl Iterator<Item = (&Judged, &Finding, Option<&Span>)> {
+        let all = self.results.iter().flat_map(|result| result.findings().map(move |(it, span)| (result, it, span)));
+        all.filter(move |(_, finding, _)| finding.severity == severity)
+    }
+
+    /// Without those that only repeat a policy's failure, for formats that list the findings too.
+    pub(super) fn other_errors(&self) -> impl Iterator<Item = &Diagnostic> {
+        let failures = self.findings(Severity::Error).filter(|(_, finding, _)| finding.failure.is_some());
+        let shown: HashSet<&str> = failures.map(|(_, finding, _)| &*finding.message).collect();
+        self.errors.iter().filter(move |error| !shown.contains(&*error.message))
+    }
+
     /// Adds results. A policy that denied because it failed is an error too, once for each cause.
     pub fn extend(&mut self, results: Vec<Judged>) {
         let mut seen: HashSet<String> = self.errors.iter().map(|error| error.message.clone()).collect();

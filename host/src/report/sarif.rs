@@ -26,6 +26,7 @@ struct Run<'a> {
     tool: Value,
     invocations: [Value; 1],
     column_kind: &'static str,
+    properties: Value,
     #[serde(serialize_with = "results")]
     results: &'a [Judged],
 }
@@ -34,13 +35,16 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let findings = report.results.iter().flat_map(|result| &result.verdict.findings);
     let policies: BTreeSet<&str> = findings.map(|finding| &*finding.policy).collect();
     let rules: Vec<_> = policies.iter().map(|id| json!({"id": id, "shortDescription": message(id)})).collect();
-    let notifications: Vec<_> = report.errors.iter().map(notification).collect();
+    let levels = [("error", &report.errors), ("warning", &report.warnings), ("note", &report.unchecked)];
+    let notifications: Vec<_> =
+        levels.iter().flat_map(|(level, all)| all.iter().map(|diagnostic| notification(level, diagnostic))).collect();
     let run = Run {
         tool: json!({"driver": {"name": "usher", "version": env!("CARGO_PKG_VERSION"), "rules": rules}}),
         invocations: [
             json!({"executionSuccessful": report.errors.is_empty(), "toolExecutionNotifications": notifications}),
         ],
         column_kind: "unicodeCodePoints",
+        properties: json!({"coverage": report.coverage()}),
         results: &report.results,
     };
     let schema = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
@@ -74,8 +78,8 @@ fn result(object: &Judged, finding: &Finding, span: Option<&Span>) -> Value {
     result
 }
 
-fn notification(error: &Diagnostic) -> Value {
-    let mut notification = json!({"level": "error", "message": message(&error.message)});
+fn notification(level: &str, error: &Diagnostic) -> Value {
+    let mut notification = json!({"level": level, "message": message(&error.message)});
     if !error.file.is_empty() {
         notification["locations"] = json!([{"physicalLocation": physical_location(&error.file, error.line)}]);
     }

@@ -12,12 +12,13 @@ pub struct Summary {
     pub skipped: usize,
     /// Objects.
     pub denied: usize,
-    /// Findings.
+    /// Findings, and those that belong to no one object.
     pub warnings: usize,
     /// Those of the warnings that an exception made of errors.
     #[serde(skip)]
     pub excepted: usize,
     pub errors: usize,
+    pub unchecked: usize,
 }
 
 impl Report {
@@ -28,9 +29,10 @@ impl Report {
             objects: self.results.len(),
             skipped: self.skipped,
             denied: self.results.iter().filter(|result| !result.verdict.allowed()).count(),
-            warnings: warnings().count(),
+            warnings: warnings().count() + self.warnings.len(),
             excepted: warnings().filter(|finding| finding.excepted.is_some()).count(),
             errors: self.errors.len(),
+            unchecked: self.unchecked.len(),
         }
     }
 }
@@ -44,6 +46,7 @@ impl fmt::Display for Summary {
             (true, format!(": {} denied, {}", self.denied, counted(self.warnings, "warning"))),
             (self.excepted > 0, format!(" ({} excepted)", self.excepted)),
             (self.errors > 0, format!(", {}", counted(self.errors, "error"))),
+            (self.unchecked > 0, format!(", {} not checked", self.unchecked)),
             (self.skipped > 0, format!(", {} skipped", self.skipped)),
         ];
         parts.iter().filter(|(shown, _)| *shown).try_for_each(|(_, part)| f.write_str(part))

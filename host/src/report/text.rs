@@ -3,11 +3,17 @@
 use super::excerpt::Excerpt;
 use super::results::{Judged, Report};
 use super::wording::printable;
-use crate::input::Span;
+use crate::input::{Diagnostic, Span};
 use anstyle::{AnsiColor, Style};
 use std::io::{self, Write};
 use unicode_width::UnicodeWidthStr;
 use usher_core::engine::{Finding, Severity};
+
+/// With more warnings than this, each takes one line, so that they do not bury the errors.
+const MAX_WARNINGS_IN_FULL: usize = 20;
+
+/// The changes that are listed by name. JSON has them all.
+const MAX_CHANGES_NAMED: usize = 50;
 
 #[derive(Default)]
 struct Palette {
@@ -26,32 +32,71 @@ impl Palette {
     }
 }
 
+/// Errors come last, where a terminal and a CI log end.
 pub fn write(report: &Report, show_outputs: bool, colour: bool, out: &mut dyn Write) -> io::Result<()> {
     let palette = if colour { Palette::coloured() } else { Palette::default() };
-    let Palette { error, clean, margin, strong, .. } = palette;
-    for result in &report.results {
-        for (finding, span) in result.findings() {
-            write_finding(result, finding, span, &palette, out)?;
-        }
-        for (policy, output) in result.verdict.outputs.iter().filter(|_| show_outputs) {
+    let Palette { error, warning, clean, margin, strong } = palette;
+    for result in report.results.iter().filter(|_| show_outputs) {
+        for (policy, output) in &result.verdict.outputs {
             let (policy, subject) = (printable(policy), printable(&result.subject()));
             writeln!(out, "{margin}output[{policy}]{margin:#}: {strong}{subject}{strong:#}")?;
             writeln!(out, "  {}\n", printable(output))?;
         }
     }
-    for diagnostic in &report.errors {
-        let lines: Vec<_> = diagnostic.to_string().lines().map(printable).collect();
-        writeln!(out, "{error}error{error:#}: {}\n", lines.join("\n     | "))?;
+    write_changes(report, out)?;
+    write_diagnostics("not checked", margin, &report.unchecked, out)?;
+    if report.findings(Severity::Warning).nth(MAX_WARNINGS_IN_FULL).is_some() {
+        for (result, finding, span) in report.findings(Severity::Warning) {
+            let position = result.position(span).map(|position| position + ": ").unwrap_or_default();
+            let line = printable(&format!("{position}{}: {}", result.subject(), finding.message));
+            writeln!(out, "{warning}warning[{}]{warning:#}: {line}", printable(&finding.policy))?;
+        }
+        writeln!(out)?;
+    } else {
+        report.findings(Severity::Warning).try_for_each(|it| write_finding(it, &palette, out))?;
     }
+    write_diagnostics("warning", warning, &report.warnings, out)?;
+    report.findings(Severity::Error).try_for_each(|it| write_finding(it, &palette, out))?;
+    write_diagnostics("error", error, report.other_errors(), out)?;
+    report.coverage().lines().iter().try_for_each(|line| writeln!(out, "{}", printable(line)))?;
     let summary = report.summary();
     let style = if summary.denied + summary.errors > 0 { error } else { clean };
     writeln!(out, "{style}{summary}{style:#}")
 }
 
+pub(super) fn write_changes(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let compared = report.results.iter().filter(|_| report.is_compared);
+    let mut changes: Vec<_> = compared.filter_map(|result| Some((result.change()?, result))).collect();
+    // Deletions are the likeliest to be a surprise, so they are the last to be cut.
+    changes.sort_by_key(|(change, _)| (*change != "delete", *change));
+    for (change, result) in changes.iter().take(MAX_CHANGES_NAMED) {
+        let Judged { kind, name, .. } = result;
+        writeln!(out, "{change} {}", printable(&format!("{} {name}{}", kind.kind, result.cluster_note())))?;
+    }
+    match changes.len() {
+        0 => Ok(()),
+        1..=MAX_CHANGES_NAMED => writeln!(out),
+        all => writeln!(out, "and {} more changes\n", all - MAX_CHANGES_NAMED),
+    }
+}
+
+fn write_diagnostics<'a>(
+    label: &str,
+    style: Style,
+    diagnostics: impl IntoIterator<Item = &'a Diagnostic>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let mut diagnostics = diagnostics.into_iter().peekable();
+    while let Some(diagnostic) = diagnostics.next() {
+        let lines: Vec<_> = diagnostic.to_string().lines().map(printable).collect();
+        let gap = if diagnostics.peek().is_none() { "\n" } else { "" };
+        writeln!(out, "{style}{label}{style:#}: {}{gap}", lines.join("\n     | "))?;
+    }
+    Ok(())
+}
+
 fn write_finding(
-    result: &Judged,
-    finding: &Finding,
-    span: Option<&Span>,
+    (result, finding, span): (&Judged, &Finding, Option<&Span>),
     palette: &Palette,
     out: &mut dyn Write,
 ) -> io::Result<()> {

@@ -4,6 +4,7 @@
 
 mod table;
 
+use super::coverage::Coverage;
 use super::excerpt::Excerpt;
 use super::results::{Judged, Report};
 use super::summary::Summary;
@@ -30,6 +31,7 @@ const NO_NAMESPACE: &str = "(cluster)";
 struct Page<'a> {
     report: &'a Report,
     summary: Summary,
+    coverage: Coverage<'a>,
     /// Errors first, then by policy and namespace.
     rows: Vec<Row<'a>>,
     breakdowns: [Breakdown<'a>; 2],
@@ -108,5 +110,5 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         Breakdown::new("namespace", &rows, |row| row.namespace),
     ];
     let outputs = outputs.into_iter().map(|(policy, outputs)| (policy, Table::of_outputs(&outputs))).collect();
-    Page { report, summary: report.summary(), rows, breakdowns, outputs }.write_into(out)
+    Page { report, summary: report.summary(), coverage: report.coverage(), rows, breakdowns, outputs }.write_into(out)
 }
