@@ -146,8 +146,8 @@ fn replaced(message: String) -> Vec<Cause> {
 fn warnings(policy: &Policy, verdict: &Verdict) -> Option<Vec<String>> {
     let allowed = verdict.allowed();
     // A denial's message may have line breaks, and the API server drops a warning that does.
-    let has_denials =
-        allowed && (policy.mode == Mode::Monitor || verdict.findings.iter().any(|finding| finding.excepted.is_some()));
+    let has_denials = allowed
+        && (policy.mode == Mode::Monitor || verdict.findings.iter().any(|it| it.excepted.is_some() || it.existing));
     let word = |it: &Finding| if has_denials { it.message.replace(char::is_control, " ") } else { it.message.clone() };
     // A denial lists its causes in its status.
     let all: Vec<_> = verdict.with(Severity::Warning).filter(|it| allowed || it.cause.is_none()).map(word).collect();

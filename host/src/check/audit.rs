@@ -3,6 +3,7 @@
 //! A kind is listed once to fill the indexes and once more to be judged, so no more than a few
 //! batches of objects are ever held.
 
+use super::stale::{self, Extent};
 use crate::cluster::{Api, ApiError, ApiResource, Selection, Stored, namespaces};
 use crate::input::Diagnostic;
 use crate::report::{Judged, Report};
@@ -49,7 +50,11 @@ pub async fn audit(api: &Api, engine: &Engine, namespace: Option<&str>) -> anyho
             audit.cannot_list(&served.kind, &error);
         }
     }
-    Ok(audit.report)
+    let mut report = audit.report;
+    let extent =
+        if report.errors.is_empty() { namespace.map_or(Extent::Whole, Extent::Namespace) } else { Extent::Part };
+    report.warnings.extend(stale::exceptions(engine, &report.results, extent));
+    Ok(report)
 }
 
 struct Audit<'a> {

@@ -9,7 +9,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 use usher_core::digest::Digest;
 use usher_core::engine::{
-    Capability, Condition, Exception, Grants, Limits, Matcher, Mode, Registration, ResourceRule, Selector,
+    Capability, Condition, Exception, ExistingViolations, Grants, Limits, Matcher, Mode, Registration, ResourceRule,
+    Selector,
 };
 use usher_core::object::TypeMeta;
 use usher_kubewarden::Expression;
@@ -46,6 +47,7 @@ pub struct Entry {
     pub object_selector: Option<Selector>,
     pub match_conditions: Option<Vec<Condition>>,
     pub exceptions: Option<Vec<Exception>>,
+    pub existing_violations: Option<ExistingViolations>,
     /// A group's members, and the expression that joins them.
     pub policies: Option<BTreeMap<String, Member>>,
     pub expression: Option<String>,

@@ -11,7 +11,7 @@ use crate::registry::Fetcher;
 use anyhow::{Result, anyhow};
 use rayon::prelude::*;
 use std::sync::Arc;
-use usher_core::engine::{ConfigureError, Module, Policy, Registration, Setup};
+use usher_core::engine::{ConfigureError, Exception, Module, Policy, Registration, Setup};
 use usher_core::index::Stores;
 use usher_core::spelling;
 
@@ -185,10 +185,19 @@ pub(super) fn configure_with(
         mode: entry.policy_mode,
         limits,
         matcher,
-        exceptions: entry.exceptions.clone().unwrap_or_default(),
+        exceptions: exceptions(definition),
+        existing_violations: entry.existing_violations.unwrap_or_default(),
         message: entry.message.clone(),
         ..Policy::new(id, module)
     }))
+}
+
+/// Each with its line.
+fn exceptions(Definition { entry, origin, .. }: &Definition) -> Vec<Exception> {
+    let mut exceptions = entry.exceptions.clone().unwrap_or_default();
+    let places = origin.member("exceptions").item_lines(exceptions.len());
+    exceptions.iter_mut().zip(places).for_each(|(exception, place)| exception.written_at = Some(place));
+    exceptions
 }
 
 /// The lines that the entry lacks.

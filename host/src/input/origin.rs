@@ -47,6 +47,14 @@ impl Origin {
         Diagnostic { file, line: span.map(|span| span.line), message: message.into() }
     }
 
+    /// The file and line of each of this list's first items. Empty for config that came from no file.
+    pub fn item_lines(&self, count: usize) -> Vec<(String, usize)> {
+        let Some(location) = self.location.as_ref().filter(|_| count > 0) else { return Vec::new() };
+        let fields: Vec<String> = (0..count).map(|position| self.member(position).field).collect();
+        let spans = location.locate(&fields.iter().map(String::as_str).collect::<Vec<_>>());
+        spans.into_iter().map(|span| (location.source.name.clone(), span.line)).collect()
+    }
+
     /// Reads this value's JSON. A complaint begins with `subject`.
     pub fn parse<'a, T: Deserialize<'a>>(&self, json: &'a str, subject: &str) -> Result<T, Diagnostic> {
         serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json)).map_err(|error| {

@@ -97,6 +97,10 @@ spec:
                   type: array
                   description: Objects to let through, each by kind, namespace or name, with a reason and perhaps the day it expires.
                   items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+                existingViolations:
+                  type: string
+                  description: With warn, an update is not denied for a fault that the old object had too, on an unchanged value.
+                  enum: [deny, warn]
                 policies:
                   type: object
                   description: The members of a group, by name.

@@ -140,12 +140,14 @@ pub struct Remark {
     pub field: String,
     /// Of a warning that only explains a denial, for a response that lists those apart.
     pub cause: Option<Box<Cause>>,
+    /// Set by the engine on an error that it has made a warning, because the old object had it too.
+    pub existing: bool,
 }
 
 impl Remark {
     /// About the whole object.
     pub fn new(severity: Severity, message: impl Into<String>) -> Self {
-        Self { severity, message: message.into(), field: String::new(), cause: None }
+        Self { severity, message: message.into(), field: String::new(), cause: None, existing: false }
     }
 }
 

@@ -1,10 +1,11 @@
 //! Objects that a policy lets through, for a reason and for a time.
 
-use super::Request;
+use super::{Request, owners};
 use crate::object::Head;
 use jiff::civil::Date;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
+use std::fmt;
 
 /// The API server adds this many characters to at most this much of a `generateName`.
 const GENERATED_SUFFIX: usize = 5;
@@ -21,6 +22,9 @@ pub struct Exception {
     /// The last day on which it applies, in UTC.
     #[serde(default, deserialize_with = "day")]
     pub expires: Option<Date>,
+    /// Its file and line, if it was read from one.
+    #[serde(skip)]
+    pub written_at: Option<(String, usize)>,
 }
 
 fn day<'de, D: Deserializer<'de>>(reader: D) -> Result<Option<Date>, D::Error> {
@@ -28,11 +32,16 @@ fn day<'de, D: Deserializer<'de>>(reader: D) -> Result<Option<Date>, D::Error> {
 }
 
 impl Exception {
+    /// An exception for a workload covers its Pods too.
     pub fn covers(&self, request: &Request) -> bool {
         let fits = |pattern: &Option<String>, text: &str| pattern.as_deref().is_none_or(|pattern| glob(pattern, text));
-        fits(&self.kind, &request.kind.kind)
-            && fits(&self.namespace, &request.name.namespace)
-            && (fits(&self.name, &request.name.name) || self.covers_generated_name(request))
+        let is_named = || fits(&self.name, &request.name.name) || self.covers_generated_name(request);
+        let is_owned = || {
+            self.kind.as_deref() != Some("Pod")
+                && owners::of(request).iter().any(|(kind, name)| fits(&self.kind, kind) && fits(&self.name, name))
+        };
+        fits(&self.namespace, &request.name.namespace)
+            && (fits(&self.kind, &request.kind.kind) && is_named() || is_owned())
     }
 
     /// A file has only the `generateName`, and by validation the API server has made a name of it.
@@ -49,6 +58,19 @@ impl Exception {
     /// Its last day, if that has passed.
     pub fn expired(&self) -> Option<Date> {
         self.expires.filter(|last| *last < jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).date())
+    }
+}
+
+/// What it covers, such as `Service legacy/old-*`.
+impl fmt::Display for Exception {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let kind = self.kind.as_deref().unwrap_or("any object");
+        match (&self.namespace, &self.name) {
+            (Some(namespace), Some(name)) => write!(f, "{kind} {namespace}/{name}"),
+            (Some(namespace), None) => write!(f, "{kind} in namespace {namespace}"),
+            (None, Some(name)) => write!(f, "{kind} named {name}"),
+            (None, None) => f.write_str(kind),
+        }
     }
 }
 

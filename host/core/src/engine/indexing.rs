@@ -10,7 +10,7 @@ use crate::log_limit::LogLimit;
 use crate::object::{Json, Object};
 use std::time::Duration;
 
-/// For one object under one policy. A NodeSet of a thousand nodes on eight networks has under half of these keys.
+/// For one object under one policy. An object that lists a thousand hosts on eight networks has under half of these keys.
 const MAX_KEYS: usize = 20_000;
 const MAX_ENTRY_BYTES: usize = 8 << 20;
 

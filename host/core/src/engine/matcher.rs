@@ -83,13 +83,24 @@ impl Matcher {
 
     /// As much of [`Self::selects`] as needs no object. It is cheap, and turns most requests away.
     pub fn covers(&self, request: &Request) -> bool {
-        let is_matched = self.matches.iter().any(|it| {
+        self.module_covers(request) && self.rules_admit(request)
+    }
+
+    pub(super) fn module_covers(&self, request: &Request) -> bool {
+        self.matches.iter().any(|it| {
             (request.offline || !it.offline_only)
                 && (it.kind.is_wildcard() || it.kind.same_as(&request.kind))
                 && it.operations.contains(&request.operation)
                 && fits(&it.subresource, &request.subresource)
-        });
-        is_matched && self.rules_admit(request)
+        })
+    }
+
+    /// As much of [`Self::selects`] as can differ between two versions of an object. Not being able to tell counts as no.
+    pub(super) fn admits_content(&self, request: &Request) -> bool {
+        let is_namespace = request.kind.is("", "Namespace");
+        self.admits_object(request) == Ok(true)
+            && (!is_namespace || self.admits_namespace(request, &Namespaces::default()) == Ok(true))
+            && condition::all_hold(&self.conditions, request) == Ok(true)
     }
 
     fn rules_admit(&self, request: &Request) -> bool {

@@ -6,6 +6,7 @@
 mod condition;
 mod evaluator;
 mod exception;
+mod existing;
 mod failure;
 mod finalizers;
 mod grants;
@@ -13,6 +14,7 @@ mod indexing;
 mod log;
 mod matcher;
 mod module;
+mod owners;
 mod policy;
 mod request;
 mod review;
@@ -28,6 +30,7 @@ pub use evaluator::{
     Claim, Description, Evaluator, Limits, Match, Outcome, Registration, Remark, SettingsError, TimeBudget,
 };
 pub use exception::Exception;
+pub use existing::ExistingViolations;
 pub use failure::{Failure, ReportedFailure};
 pub use grants::{Capability, Grants};
 pub use log::{ModuleLog, clipped};
@@ -38,7 +41,7 @@ pub use request::{Operation, Request, Resource};
 pub use review::Review;
 pub use selector::{Operator, Requirement, Selector, is_label_value};
 pub use services::{Namespace, Namespaces, Services};
-pub use verdict::{Cause, Finding, Severity, Verdict};
+pub use verdict::{AppliedException, Cause, Finding, Severity, Verdict};
 pub use waiting::{Turn, Waiter, with_turn};
 pub use wildcard::{WILDCARD_EXCLUDED, is_wildcard_excluded};
 pub use wire::{Envelope, Wire};

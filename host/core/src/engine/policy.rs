@@ -2,7 +2,8 @@
 
 use super::finalizers::Removal;
 use super::{
-    Evaluator, Exception, Failure, Limits, Matcher, Outcome, Phase, Registration, Remark, Request, Severity, TimeBudget,
+    Evaluator, Exception, ExistingViolations, Failure, Limits, Matcher, Outcome, Phase, Registration, Remark, Request,
+    Severity, TimeBudget,
 };
 use crate::index::{Closes, Index, Store, View};
 use serde::{Deserialize, Serialize};
@@ -25,6 +26,7 @@ pub struct Policy {
     pub limits: Limits,
     pub matcher: Matcher,
     pub exceptions: Vec<Exception>,
+    pub existing_violations: ExistingViolations,
     /// Replaces the message of each denial.
     pub message: Option<String>,
     pub index: Arc<Index>,
@@ -44,6 +46,7 @@ impl Policy {
             mode: Mode::Protect,
             limits: Limits::default(),
             exceptions: Vec::new(),
+            existing_violations: ExistingViolations::Deny,
             message: None,
         }
     }
@@ -111,7 +114,9 @@ impl Policy {
         if let Some(fault) = self.fault() {
             return Err(Failure::Unavailable(fault));
         }
-        let mut outcome = self.evaluator.evaluate(request, view, budget)?;
+        // What is waived here is allowed, so it has to pass the checks below like any other write.
+        let mut outcome =
+            self.waive_existing(request, self.evaluator.evaluate(request, view, budget)?, view, budget)?;
         let registration = self.registration();
         if !outcome.claims.is_empty() && !registration.claims {
             return Err(Failure::Misbehaved("it claims keys, but did not register to".to_owned()));

@@ -55,6 +55,8 @@ pub struct Request {
     pub user: Option<Json>,
     pub object: Option<Json>,
     pub old_object: Option<Json>,
+    /// Of a Pod that a changed workload would create: the Pod that its old template made. No module sees it.
+    pub predecessor: Option<Json>,
     /// The AdmissionReview as it arrived, before any patch.
     pub envelope: Option<Json>,
     /// When its caller stops waiting for the answer.

@@ -5,11 +5,13 @@
 
 use super::finalizers::{Removal, waived};
 use super::{
-    Claim, Engine, Exception, Failure, Finding, Mode, Outcome, Phase, Policy, Remark, Request, Severity, TimeBudget,
-    Verdict,
+    AppliedException, Claim, Engine, Exception, Failure, Finding, Mode, Outcome, Phase, Policy, Remark, Request,
+    Severity, TimeBudget, Verdict,
 };
 use crate::object::{self, Head, Json, Metadata, Object, TypeMeta, builtin_kinds, likely_plural};
 use std::sync::Arc;
+
+const EXISTING: &str = " (existing violation)";
 
 pub struct Review {
     /// Its object has every patch so far applied.
@@ -68,7 +70,7 @@ impl Review {
     /// Adds a policy's answer to the verdict. This is the one place that applies a policy's mode, exceptions, message
     /// and right to patch. Without a phase, the policy runs alone, and both its patch and its claims count.
     pub fn record(&mut self, policy: &Arc<Policy>, phase: Option<Phase>, answer: Result<Outcome, Failure>) {
-        let enforcement = self.enforcement(policy);
+        let enforcement = self.enforcement(policy, &answer);
         if let Err(failure) = answer.and_then(|outcome| self.accept(&enforcement, phase, outcome)) {
             let mut finding =
                 enforcement.finding(Remark::new(Severity::Error, format!("policy {} {failure}", policy.id)));
@@ -83,14 +85,29 @@ impl Review {
         }
     }
 
-    fn enforcement<'a>(&self, policy: &'a Arc<Policy>) -> Enforcement<'a> {
-        let covering = policy.exceptions.iter().filter(|it| !self.is_unfiltered && it.covers(&self.request));
+    fn enforcement<'a>(&mut self, policy: &'a Arc<Policy>, answer: &Result<Outcome, Failure>) -> Enforcement<'a> {
+        let objects = |outcome: &Outcome| {
+            outcome.patch.as_ref().is_some_and(|patch| !patch.is_empty())
+                || outcome.remarks.iter().any(|remark| remark.severity == Severity::Error || remark.existing)
+        };
+        let all = policy.exceptions.iter().enumerate();
+        let covering = all.filter(|(_, it)| !self.is_unfiltered && it.covers(&self.request)).map(|(position, it)| {
+            let was_needed = answer.as_ref().map_or(true, objects);
+            self.verdict.exceptions.push(AppliedException { policy: policy.id.clone(), position, was_needed });
+            it
+        });
         let mode = if self.is_unfiltered { Mode::Protect } else { policy.mode };
         Enforcement { policy, mode, exception: covering.min_by_key(|exception| exception.expired().is_some()) }
     }
 
     fn accept(&mut self, enforcement: &Enforcement, phase: Option<Phase>, mut outcome: Outcome) -> Result<(), Failure> {
         let policy = enforcement.policy;
+        for remark in outcome.remarks.iter_mut().filter(|remark| remark.existing) {
+            // An exception has a better reason to give, and an unfiltered review wants the module's own word.
+            if self.is_unfiltered || enforcement.excepted().is_some() {
+                (remark.severity, remark.existing) = (Severity::Error, false);
+            }
+        }
         if outcome.patch.is_some() && !policy.registration().patches && !self.is_unfiltered {
             outcome.remarks.retain(|remark| remark.severity != Severity::Error);
             outcome.remarks.insert(0, policy.evaluator.refuse_patch()?);
@@ -119,13 +136,15 @@ impl Review {
         // A policy that runs in both phases has the last word once.
         if phase == Some(Phase::Validate) && policy.runs_in(Phase::Mutate) {
             self.verdict.findings.retain(|earlier| {
-                earlier.policy != policy.id || !outcome.remarks.iter().any(|remark| remark.message == earlier.message)
+                let said = earlier.replaced.as_deref().unwrap_or(earlier.message.trim_end_matches(EXISTING));
+                earlier.policy != policy.id || !outcome.remarks.iter().any(|remark| remark.message == said)
             });
             self.verdict.outputs.retain(|(id, _)| *id != policy.id);
         }
         let message = policy.message.as_ref().filter(|_| !self.is_unfiltered);
         self.verdict.findings.extend(outcome.remarks.into_iter().map(|mut remark| {
-            let message = message.filter(|message| remark.severity == Severity::Error && **message != remark.message);
+            let is_denial = remark.severity == Severity::Error || remark.existing;
+            let message = message.filter(|message| is_denial && **message != remark.message);
             let replaced = message.map(|message| std::mem::replace(&mut remark.message, message.clone()));
             Finding { replaced, ..enforcement.finding(remark) }
         }));
@@ -185,8 +204,11 @@ impl Enforcement<'_> {
         self.mode == Mode::Protect && self.excepted().is_none()
     }
 
-    fn finding(&self, Remark { severity, mut message, field, cause }: Remark) -> Finding {
+    fn finding(&self, Remark { severity, mut message, field, cause, existing }: Remark) -> Finding {
         let mut excepted = None;
+        if existing {
+            message += EXISTING;
+        }
         if let Some(exception) = self.exception.filter(|_| severity == Severity::Error) {
             let reason = &exception.reason;
             message += &match (exception.expired(), exception.expires) {
@@ -197,6 +219,6 @@ impl Enforcement<'_> {
             excepted = self.excepted().map(|_| reason.clone());
         }
         let severity = if self.enforced() { severity } else { Severity::Warning };
-        Finding { excepted, cause, ..Finding::new(self.policy.id.clone(), severity, message, field) }
+        Finding { excepted, existing, cause, ..Finding::new(self.policy.id.clone(), severity, message, field) }
     }
 }

@@ -32,6 +32,8 @@ pub struct Finding {
     pub failure: Option<Failure>,
     /// The reason of the exception that turned this finding into a warning.
     pub excepted: Option<String>,
+    /// It is an error that `existingViolations: warn` has turned into a warning.
+    pub existing: bool,
     /// The module's own message, if the policy's has taken its place.
     pub replaced: Option<String>,
     /// See [`Remark::cause`](super::Remark::cause).
@@ -40,7 +42,17 @@ pub struct Finding {
 
 impl Finding {
     pub fn new(policy: Arc<str>, severity: Severity, message: String, field: String) -> Self {
-        Self { policy, severity, message, field, failure: None, excepted: None, replaced: None, cause: None }
+        Self {
+            policy,
+            severity,
+            message,
+            field,
+            failure: None,
+            excepted: None,
+            existing: false,
+            replaced: None,
+            cause: None,
+        }
     }
 }
 
@@ -52,6 +64,16 @@ pub struct Cause {
     pub message: Option<String>,
 }
 
+/// An exception that covered the object when its policy answered.
+#[derive(Debug, Clone)]
+pub struct AppliedException {
+    pub policy: Arc<str>,
+    /// Among the policy's exceptions.
+    pub position: usize,
+    /// Without it, the policy would have objected to the object or patched it.
+    pub was_needed: bool,
+}
+
 #[derive(Debug, Clone, Default)]
 pub struct Verdict {
     pub findings: Vec<Finding>,
@@ -61,6 +83,7 @@ pub struct Verdict {
     pub patch: Vec<json_patch::PatchOperation>,
     /// By policy id.
     pub outputs: Vec<(Arc<str>, Json)>,
+    pub exceptions: Vec<AppliedException>,
     /// The policies that were asked, for reports. Only [`Review::run`](super::Review::run) lists them.
     pub judged_by: Vec<Arc<str>>,
 }

@@ -1,4 +1,4 @@
-//! Reads the field notation of findings, as in `spec.rules[1].labels[app.kubernetes.io/name]`.
+//! Reads and writes the field notation of findings, as in `spec.rules[1].labels[app.kubernetes.io/name]`.
 
 /// The steps of a field. Each is a map key or, in a list, a position: only the object can tell which.
 pub fn steps(field: &str) -> Vec<&str> {
@@ -18,6 +18,33 @@ pub fn steps(field: &str) -> Vec<&str> {
         rest = after.strip_prefix('.').unwrap_or(after);
     }
     steps
+}
+
+/// A step of which the object has told what it is.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Step {
+    Key(String),
+    Position(usize),
+}
+
+impl Step {
+    /// As [`steps`] gives it.
+    pub fn text(&self) -> String {
+        match self {
+            Self::Key(key) => key.clone(),
+            Self::Position(position) => position.to_string(),
+        }
+    }
+}
+
+pub fn join(steps: &[Step]) -> String {
+    let is_plain =
+        |key: &str| !key.is_empty() && key.bytes().all(|it| it.is_ascii_alphanumeric() || b"_-".contains(&it));
+    steps.iter().fold(String::new(), |field, step| match step {
+        Step::Key(key) if is_plain(key) && field.is_empty() => key.clone(),
+        Step::Key(key) if is_plain(key) => field + "." + key,
+        _ => field + "[" + &step.text() + "]",
+    })
 }
 
 #[cfg(test)]

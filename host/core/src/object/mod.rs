@@ -1,10 +1,12 @@
 //! Kubernetes objects as usher holds them: an identity and JSON text, never a tree.
 
 pub mod builtin_kinds;
+pub mod difference;
 pub mod edit;
 pub mod field;
 mod kind;
 mod name;
+pub mod versions;
 
 pub use kind::{TypeMeta, likely_plural};
 pub use name::NamespacedName;

@@ -88,7 +88,7 @@ pub fn request(request: &Request) -> types::Request<'_> {
 pub fn outcome(verdict: types::Verdict) -> Result<Outcome, Failure> {
     let remark = |types::Finding { severity, message, field }| {
         let severity = if severity == types::Severity::Error { Severity::Error } else { Severity::Warning };
-        Remark { severity, message, field, cause: None }
+        Remark { field, ..Remark::new(severity, message) }
     };
     let claim = |types::Claim { key, shared_in_namespace }| Claim { key, shared_in_namespace };
     let patch = verdict.patch.map(|patch| serde_json::from_str(&patch)).transpose();

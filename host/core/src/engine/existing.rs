@@ -1,0 +1,241 @@
+//! `existingViolations: warn`: a fault that an object had before an update does not block that update.
+//!
+//! No module knows of this. When one denies an update, it is asked about the old object, and an error becomes a warning
+//! if the old object gets it too, at the same field and with the same value there.
+//!
+//! Many modules stop at their first fault or name no field, so an old fault could hide a new one. Before an update goes
+//! through, the module is therefore also shown each of its changes alone.
+
+use super::{Failure, Operation, Outcome, Policy, Remark, Request, Severity, TimeBudget};
+use crate::index::View;
+use crate::object::difference::Difference;
+use crate::object::field::{self, Step};
+use crate::object::versions::Versions;
+use crate::object::{self, Json};
+use serde::Deserialize;
+use serde_json::Value;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+/// An update that changes more maps and lists than this is judged as a new object would be.
+const MAX_DIFFERENCES: usize = 256;
+
+/// For all further calls together, on a thread that other requests share.
+const INLINE_TIME: Duration = Duration::from_millis(5);
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ExistingViolations {
+    #[default]
+    Deny,
+    Warn,
+}
+
+impl Policy {
+    /// Turns the errors that the old object had into warnings. They stay errors if that cannot be found out.
+    pub(super) fn waive_existing(
+        &self,
+        request: &Request,
+        outcome: Outcome,
+        view: &View,
+        budget: TimeBudget,
+    ) -> Result<Outcome, Failure> {
+        if self.existing_violations == ExistingViolations::Deny || !outcome.denies() {
+            return Ok(outcome);
+        }
+        match (Comparison { policy: self, request, view, budget, started: Instant::now() }).waive(&outcome) {
+            Ok(Some(waived)) => Ok(waived),
+            Err(Failure::Yielded) => Err(Failure::Yielded),
+            Ok(None) | Err(_) => Ok(outcome),
+        }
+    }
+}
+
+struct Comparison<'a> {
+    policy: &'a Policy,
+    request: &'a Request,
+    view: &'a View,
+    budget: TimeBudget,
+    started: Instant,
+}
+
+impl Comparison<'_> {
+    fn waive(&self, outcome: &Outcome) -> Result<Option<Outcome>, Failure> {
+        let request = self.request;
+        let is_update = request.operation == Operation::Update;
+        let old = if is_update { &request.old_object } else { &request.predecessor };
+        let (Some(new), Some(old)) = (&request.object, old) else { return Ok(None) };
+
+        // A fault is the old object's own if it is found both in creating that and in an update that changes nothing.
+        // A rule that compares versions objects to one of these at most.
+        let created = self.creation(old.clone());
+        let unchanged = is_update.then(|| Request { object: Some(old.clone()), ..request.clone() });
+        let matcher = &self.policy.matcher;
+        let was_judged = matcher.admits_content(&created) || unchanged.iter().any(|it| matcher.admits_content(it));
+        if !was_judged || !matcher.module_covers(&created) {
+            return Ok(None);
+        }
+        let mut earlier = vec![self.ask(created)?];
+        earlier.extend(unchanged.filter(|_| new != old).map(|it| self.ask(it)).transpose()?);
+
+        let (Ok(new), Ok(old)) = (object::tree(new), object::tree(old)) else { return Ok(None) };
+        let mut versions = Versions::new(&new, &old);
+        let existing = existing(outcome, &earlier, &mut versions);
+        let mut waived = outcome.clone();
+        for (remark, _) in waived.remarks.iter_mut().filter(|it| is_error(it)).zip(existing).filter(|it| it.1) {
+            (remark.severity, remark.existing) = (Severity::Warning, true);
+        }
+        if waived.denies() {
+            return Ok(Some(waived));
+        }
+        let Some(differences) = versions.differences(MAX_DIFFERENCES) else { return Ok(None) };
+        let known = Known::of(outcome);
+        for difference in &differences {
+            waived.remarks.extend(self.hidden(difference, &known)?);
+        }
+        waived.code = waived.code.filter(|_| waived.denies());
+        Ok(Some(waived))
+    }
+
+    /// A fault in the changed values that the module's answer left out.
+    ///
+    /// An object that is cut down so far breaks rules that the whole one keeps, so not every error counts.
+    fn hidden(&self, difference: &Difference, known: &Known) -> Result<Option<Remark>, Failure> {
+        let Some(applied) = self.ask_about_part(&difference.applied())? else { return Ok(None) };
+        let found =
+            |remark: &Remark, field| Remark { field, message: difference.renumber(&remark.message), ..remark.clone() };
+        for remark in errors(&applied).filter(|it| difference.holds(&it.field)) {
+            let field = difference.renumber(&remark.field);
+            let is_alike = known.shapes.contains(&words(&field, false)) || known.says(remark, &applied);
+            if is_alike && !known.fields.contains(field.as_str()) {
+                return Ok(Some(found(remark, field)));
+            }
+        }
+        if errors(&applied).all(|remark| !remark.field.is_empty()) {
+            return Ok(None);
+        }
+        // Without a field, only leaving the values out shows whether they are the cause.
+        let withheld = self.ask_about_part(&difference.withheld())?;
+        let is_only_cause = withheld.as_ref().is_some_and(|it| !it.denies());
+        let withheld = withheld.unwrap_or_default();
+        let anyway = Known::of(&withheld);
+        let mut caused = errors(&applied).filter(|it| it.field.is_empty() && !anyway.says(it, &applied));
+        Ok(caused.find(|it| is_only_cause || known.says(it, &applied)).map(|it| found(it, difference.field())))
+    }
+
+    /// `None` if the module cannot cope with what is missing.
+    fn ask_about_part(&self, part: &Value) -> Result<Option<Outcome>, Failure> {
+        match self.ask(self.creation(part.to_string().into())) {
+            Err(Failure::Crashed { .. } | Failure::Reported(_)) => Ok(None),
+            answer => answer.map(Some),
+        }
+    }
+
+    fn creation(&self, object: Json) -> Request {
+        Request {
+            operation: Operation::Create,
+            subresource: String::new(),
+            object: Some(object),
+            old_object: None,
+            envelope: None,
+            ..self.request.clone()
+        }
+    }
+
+    fn ask(&self, request: Request) -> Result<Outcome, Failure> {
+        let (elapsed, limit) = (self.started.elapsed(), self.policy.limits.time);
+        match self.budget {
+            TimeBudget::Inline if elapsed > INLINE_TIME => Err(Failure::Yielded),
+            _ if elapsed > limit => Err(Failure::TimedOut(limit)),
+            // The holders that these answers rest on need no confirming, so the request's view does not learn of them.
+            budget => self.policy.evaluator.evaluate(&Arc::new(request), &mut self.view.clone(), budget),
+        }
+    }
+}
+
+/// For each error, whether every earlier answer has it too. One earlier error accounts for one error only.
+fn existing(outcome: &Outcome, earlier: &[Outcome], versions: &mut Versions) -> Vec<bool> {
+    let (mut places, mut moved) = (HashMap::<&str, Option<Vec<String>>>::new(), HashSet::new());
+    for Remark { field, .. } in errors(outcome) {
+        places.entry(field).or_insert_with(|| {
+            let found = versions.counterpart(field);
+            let place: Vec<String> = found.steps.iter().map(Step::text).collect();
+            moved.extend(found.has_moved.then(|| place.clone()));
+            (field.is_empty() || found.is_unchanged()).then_some(place)
+        });
+    }
+    let mut existing = vec![true; errors(outcome).count()];
+    for answer in earlier {
+        let mut left = HashMap::<_, usize>::new();
+        for remark in errors(answer) {
+            let place: Vec<String> = field::steps(&remark.field).into_iter().map(str::to_owned).collect();
+            let wording = wording(remark, answer, !moved.contains(&place));
+            *left.entry((place, wording)).or_default() += 1;
+        }
+        for (remark, is_existing) in errors(outcome).zip(&mut existing) {
+            let key = |place: &Vec<String>| (place.clone(), wording(remark, outcome, !moved.contains(place)));
+            match places[remark.field.as_str()].as_ref().and_then(|place| left.get_mut(&key(place))) {
+                Some(count @ 1..) => *count -= 1,
+                _ => *is_existing = false,
+            }
+        }
+    }
+    existing
+}
+
+/// The errors of one answer.
+struct Known<'a> {
+    fields: HashSet<&'a str>,
+    /// The fields without their list positions.
+    shapes: HashSet<Vec<&'a str>>,
+    wordings: HashSet<Vec<&'a str>>,
+}
+
+impl<'a> Known<'a> {
+    fn of(outcome: &'a Outcome) -> Self {
+        Self {
+            fields: errors(outcome).map(|it| it.field.as_str()).collect(),
+            shapes: errors(outcome).map(|it| words(&it.field, false)).collect(),
+            wordings: errors(outcome).map(|it| wording(it, outcome, true)).collect(),
+        }
+    }
+
+    fn says(&self, remark: &Remark, answer: &Outcome) -> bool {
+        self.wordings.contains(&wording(remark, answer, true))
+    }
+}
+
+/// What tells one error's text from another's. The order of its words does not, as some modules print hash sets. A group
+/// always gives the same message, so its members' reasons count too.
+fn wording<'a>(remark: &'a Remark, answer: &'a Outcome, with_numbers: bool) -> Vec<&'a str> {
+    let reasons = answer.remarks.iter().skip(1).take_while(|it| it.cause.is_some());
+    let mut all: Vec<_> = [remark].into_iter().chain(reasons).flat_map(|it| words(&it.message, with_numbers)).collect();
+    all.sort_unstable();
+    all
+}
+
+/// A list position, as in `containers[1]`, is always left out.
+fn words(text: &str, with_numbers: bool) -> Vec<&str> {
+    let is_gap = |letter: char| letter.is_whitespace() || "[](){},;\"'#".contains(letter);
+    let (mut found, mut is_subscript) = (Vec::new(), false);
+    for piece in text.split_inclusive(is_gap) {
+        let word = piece.trim_end_matches(is_gap);
+        let is_number = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit());
+        if !with_numbers {
+            found.extend(word.split(['.', '/', ':']).filter(|part| !is_number(part)));
+        } else if !word.is_empty() && !(is_subscript && is_number(word)) {
+            found.push(word);
+        }
+        is_subscript = !word.is_empty() && piece.ends_with('[');
+    }
+    found
+}
+
+fn is_error(remark: &Remark) -> bool {
+    remark.severity == Severity::Error
+}
+
+fn errors(outcome: &Outcome) -> impl Iterator<Item = &Remark> {
+    outcome.remarks.iter().filter(|remark| is_error(remark))
+}

@@ -1,0 +1,209 @@
+//! Cuts what an update changes out of an object, as small objects that a policy can judge.
+
+use super::field::{self, Step};
+use super::versions::{MAX_STEPS, Versions, pair};
+use serde_json::{Map, Value};
+
+/// The API server changes these members of `metadata` with every write.
+const BOOKKEEPING: [&str; 3] = ["generation", "managedFields", "resourceVersion"];
+
+/// What has changed directly in one map or list.
+pub struct Difference<'a> {
+    root: &'a Value,
+    /// The way to that map or list in the new version, with the value that each step leads to.
+    trail: Vec<(Step, &'a Value)>,
+    content: Content<'a>,
+}
+
+enum Content<'a> {
+    Map { set: Vec<(&'a String, &'a Value)>, removed: Vec<(&'a String, &'a Value)> },
+    List { added: Vec<(usize, &'a Value)> },
+}
+
+impl<'a> Versions<'a> {
+    /// `None` if there are more than `limit`.
+    pub fn differences(&self, limit: usize) -> Option<Vec<Difference<'a>>> {
+        let mut search = Search { root: self.new, trail: Vec::new(), found: Vec::new(), limit };
+        search.visit(self.new, self.old)?;
+        Some(search.found)
+    }
+}
+
+struct Search<'a> {
+    root: &'a Value,
+    trail: Vec<(Step, &'a Value)>,
+    found: Vec<Difference<'a>>,
+    limit: usize,
+}
+
+impl<'a> Search<'a> {
+    fn visit(&mut self, new: &'a Value, old: &'a Value) -> Option<()> {
+        let content = match (new, old) {
+            (Value::Object(new), Value::Object(old)) => self.in_map(new, old)?,
+            (Value::Array(new), Value::Array(old)) => self.in_list(new, old)?,
+            _ => return Some(()),
+        };
+        let is_empty = match &content {
+            Content::Map { set, removed } => set.is_empty() && removed.is_empty(),
+            Content::List { added } => added.is_empty(),
+        };
+        if !is_empty {
+            self.found.push(Difference { root: self.root, trail: self.trail.clone(), content });
+        }
+        (self.found.len() <= self.limit).then_some(())
+    }
+
+    fn in_map(&mut self, new: &'a Map<String, Value>, old: &'a Map<String, Value>) -> Option<Content<'a>> {
+        let is_metadata = matches!(&self.trail[..], [(Step::Key(key), _)] if key == "metadata");
+        let counts = |key: &String| !is_metadata || !BOOKKEEPING.contains(&key.as_str());
+        let mut set = Vec::new();
+        for (key, value) in new.iter().filter(|(key, value)| counts(key) && old.get(*key) != Some(value)) {
+            match old.get(key).filter(|earlier| self.may_enter(value, earlier)) {
+                Some(earlier) => self.enter(Step::Key(key.clone()), value, earlier)?,
+                None => set.push((key, value)),
+            }
+        }
+        let removed = old.iter().filter(|(key, _)| counts(key) && !new.contains_key(*key)).collect();
+        Some(Content::Map { set, removed })
+    }
+
+    fn in_list(&mut self, new: &'a [Value], old: &'a [Value]) -> Option<Content<'a>> {
+        let mut added = Vec::new();
+        for ((position, item), earlier) in new.iter().enumerate().zip(pair(new, old)) {
+            match earlier.map(|at| &old[at]) {
+                Some(earlier) if earlier == item => {}
+                Some(earlier) if self.may_enter(item, earlier) => {
+                    self.enter(Step::Position(position), item, earlier)?;
+                }
+                _ => added.push((position, item)),
+            }
+        }
+        Some(Content::List { added })
+    }
+
+    fn may_enter(&self, new: &Value, old: &Value) -> bool {
+        self.trail.len() < MAX_STEPS && (new.is_object() && old.is_object() || new.is_array() && old.is_array())
+    }
+
+    fn enter(&mut self, step: Step, new: &'a Value, old: &'a Value) -> Option<()> {
+        self.trail.push((step, new));
+        self.visit(new, old)?;
+        self.trail.pop().map(drop)
+    }
+}
+
+impl Difference<'_> {
+    /// An object that holds only the new and changed values.
+    pub fn applied(&self) -> Value {
+        self.wrap(match &self.content {
+            Content::Map { set, .. } => members(set),
+            Content::List { added } => added.iter().map(|(_, item)| (*item).clone()).collect(),
+        })
+    }
+
+    /// The same object without those values, and with the removed ones.
+    pub fn withheld(&self) -> Value {
+        self.wrap(match &self.content {
+            Content::Map { removed, .. } => members(removed),
+            Content::List { .. } => Value::Array(Vec::new()),
+        })
+    }
+
+    /// Puts a map or list in its place, with nothing around it but the names of the object and of list items.
+    fn wrap(&self, content: Value) -> Value {
+        let keep = |part: &mut Value, whole: &Value, keys: &[&str]| {
+            if let Some(part) = part.as_object_mut() {
+                part.extend(keys.iter().filter_map(|key| Some(((*key).to_owned(), whole.get(key)?.clone()))));
+            }
+        };
+        let mut object = self.trail.iter().rfold(content, |mut inner, (step, whole)| match step {
+            Step::Key(key) => Value::Object(Map::from_iter([(key.clone(), inner)])),
+            Step::Position(_) => {
+                keep(&mut inner, whole, &["name"]);
+                Value::Array(vec![inner])
+            }
+        });
+        keep(&mut object, self.root, &["apiVersion", "kind"]);
+        if let Some(object) = object.as_object_mut() {
+            let metadata = object.entry("metadata").or_insert_with(|| Map::new().into());
+            keep(metadata, &self.root["metadata"], &["name", "generateName", "namespace"]);
+        }
+        object
+    }
+
+    /// Where it is in the new version: its one member or item, or else its map or list.
+    pub fn field(&self) -> String {
+        let only = match &self.content {
+            Content::Map { set, removed } => match [&set[..], removed].concat()[..] {
+                [(key, _)] => Some(Step::Key(key.clone())),
+                _ => None,
+            },
+            Content::List { added } => (added.len() == 1).then(|| Step::Position(added[0].0)),
+        };
+        field::join(&self.trail.iter().map(|(step, _)| step.clone()).chain(only).collect::<Vec<_>>())
+    }
+
+    /// Rewrites a field or a message about [`Self::applied`] with the list positions of the whole object.
+    pub fn renumber(&self, text: &str) -> String {
+        let (mut text, mut list) = (text.to_owned(), "");
+        for (step, _) in &self.trail {
+            match step {
+                Step::Key(key) => list = key,
+                Step::Position(at) => text = text.replace(&format!("{list}[0]"), &format!("{list}[{at}]")),
+            }
+        }
+        let Content::List { added } = &self.content else { return text };
+        let opening = format!("{list}[");
+        let mut parts = text.split(&opening);
+        let first = parts.next().unwrap_or_default().to_owned();
+        parts.fold(first, |done, part| {
+            let real =
+                |(shown, rest): (&str, &str)| Some(format!("{}]{rest}", added.get(shown.parse::<usize>().ok()?)?.0));
+            done + &opening + part.split_once(']').and_then(real).as_deref().unwrap_or(part)
+        })
+    }
+
+    /// Whether a field of [`Self::applied`] lies in a value that was added, changed or removed.
+    pub fn holds(&self, field: &str) -> bool {
+        let steps = field::steps(field);
+        let Some(next) = steps.get(self.trail.len()) else { return false };
+        let is_on_trail = self.trail.iter().zip(&steps).all(|((step, _), given)| match step {
+            Step::Key(key) => key == given,
+            Step::Position(_) => true,
+        });
+        is_on_trail
+            && match &self.content {
+                Content::Map { set, removed } => set.iter().chain(removed).any(|(key, _)| key == next),
+                Content::List { .. } => true,
+            }
+    }
+}
+
+fn members(members: &[(&String, &Value)]) -> Value {
+    Value::Object(members.iter().map(|(key, value)| ((*key).clone(), (*value).clone())).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn each_changed_map_and_list_becomes_an_object_of_its_own() {
+        let pod = |generation, list| json!({"kind": "Pod", "metadata": {"name": "p", "generation": generation}, "list": list});
+        let old = pod(1, json!([{"name": "a", "image": "x", "cpu": 1, "tty": true}, {"name": "b"}]));
+        let new = pod(2, json!([{"name": "b"}, {"name": "a", "image": "y", "tty": true}, {"name": "c"}]));
+        let cut = |list| json!({"kind": "Pod", "metadata": {"name": "p"}, "list": list});
+        let versions = Versions::new(&new, &old);
+        let [item, list] = &versions.differences(2).unwrap()[..] else { panic!("expected two") };
+
+        assert_eq!(item.applied(), cut(json!([{"name": "a", "image": "y"}])));
+        assert_eq!(item.withheld(), cut(json!([{"name": "a", "cpu": 1}])));
+        assert_eq!([item.field(), item.renumber("bad list[0].image")], ["list[1]", "bad list[1].image"]);
+        assert_eq!(["list[0].cpu.x", "list[0].tty", "list[0]"].map(|it| item.holds(it)), [true, false, false]);
+
+        assert_eq!([list.applied(), list.withheld()], [cut(json!([{"name": "c"}])), cut(json!([]))]);
+        assert_eq!([list.field(), list.renumber("list[0] or list[x]")], ["list[2]", "list[2] or list[x]"]);
+        assert!(versions.differences(1).is_none());
+    }
+}
