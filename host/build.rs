@@ -82,7 +82,9 @@ fn rules(policies: &Path) -> Result<Vec<String>> {
 fn build_rules(root: &Path, build_dir: &Path, rules: &[String]) -> Result<()> {
     let mut cargo = Command::new(env::var("CARGO")?);
     cargo.current_dir(root).args(["build", "--locked", "--profile", "policy", "--target", WASM_TARGET]);
-    cargo.args(rules.iter().flat_map(|rule| ["-p", rule]));
+    // With the version, as a dependency may have a rule's name.
+    let version = env::var("CARGO_PKG_VERSION")?;
+    cargo.args(rules.iter().map(|rule| format!("--package={rule}@{version}")));
     cargo.env("CARGO_TARGET_DIR", build_dir).env("CARGO_BUILD_BUILD_DIR", build_dir);
     // This replaces the host's flags. The stack fits the deepest object that the API server accepts.
     cargo.env("CARGO_ENCODED_RUSTFLAGS", "-Clink-arg=-zstack-size=8388608");

@@ -11,9 +11,12 @@ use crate::registry::Fetcher;
 use anyhow::{Result, anyhow};
 use rayon::prelude::*;
 use std::sync::Arc;
-use usher_core::engine::{ConfigureError, Exception, Module, Policy, Registration, Setup};
+use usher_core::engine::{ConfigureError, Exception, Module, Policy, Registration, ResourceRule, Setup};
 use usher_core::index::Stores;
 use usher_core::spelling;
+
+const MISSING_RULES: &str = "this module judges what `rules` name, and the entry has none; add some, such as\n  \
+    rules: [{apiGroups: [apps], resources: [deployments]}]";
 
 pub struct Loader {
     pub modules: Modules,
@@ -87,6 +90,9 @@ impl Loader {
         let compiled = self.module_of(&definition, pins)?;
         loaded.push(compiled.clone());
         let policy = configure_with(&definition, &*compiled, Trust::of(&definition), &self.stores)?;
+        if policy.registration().needs_rules && definition.entry.rules.is_none() {
+            return Err(definition.problem_in("rules", MISSING_RULES));
+        }
         check_names(&definition, policy.registration()).map(|()| policy)
     }
 
@@ -178,7 +184,9 @@ pub(super) fn configure_with(
         return Err(origin.error("", format!("policy {id}: its module needs more than it was granted; add:{lines}")));
     }
     let mut matcher = entry.matcher(module.registration());
-    if let Some(rules) = matcher.rules.as_mut().filter(|_| trust == Trust::Builtin) {
+    if module.registration().needs_rules {
+        matcher.rules.iter_mut().flatten().for_each(ResourceRule::default_to_writes);
+    } else if let Some(rules) = matcher.rules.as_mut().filter(|_| trust == Trust::Builtin) {
         subresources::add_those_of_built_in(rules, module.registration());
     }
     Ok(Arc::new(Policy {

@@ -101,6 +101,7 @@ impl Webhook {
     }
 
     pub async fn review(&self, engine: &Engine, scope: Scope<'_>, review: &mut Review, deadline: Instant) {
+        review.begin_phase(scope.phase());
         match scope {
             Scope::One(policy) | Scope::Chosen(policy) => {
                 self.ask(engine, std::iter::once(policy), scope, review, deadline).await;

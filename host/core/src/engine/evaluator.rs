@@ -82,6 +82,10 @@ pub struct Registration {
     pub denies: bool,
     pub patches: bool,
     pub claims: bool,
+    /// It patches, and validates the final object too.
+    pub runs_in_both_phases: bool,
+    /// It judges whatever its entry's `rules` name, and has none of its own to fall back on.
+    pub needs_rules: bool,
     /// For a module that names resources rather than kinds: the rules that apply where its entry gives none.
     pub default_rules: Option<Vec<ResourceRule>>,
 }

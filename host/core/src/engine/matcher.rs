@@ -26,7 +26,7 @@ pub struct ResourceRule {
     #[serde(default = "everything")]
     pub api_versions: Vec<String>,
     pub resources: Vec<String>,
-    #[serde(default = "everything")]
+    #[serde(default = "unstated_operations")]
     pub operations: Vec<String>,
     #[serde(default)]
     pub scope: RuleScope,
@@ -34,6 +34,11 @@ pub struct ResourceRule {
 
 fn everything() -> Vec<String> {
     vec!["*".to_owned()]
+}
+
+/// Matches what `*` does, and can be told from a `*` that was written.
+fn unstated_operations() -> Vec<String> {
+    ["*", "CREATE", "UPDATE"].map(str::to_owned).into()
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,6 +57,14 @@ pub fn fits(pattern: &str, value: &str) -> bool {
 }
 
 impl ResourceRule {
+    /// Leaves DELETE out unless the rule asks for it. It has no `object`, so most checks would fail and block it.
+    pub fn default_to_writes(&mut self) {
+        if self.operations == unstated_operations() {
+            let connect = self.resources.iter().any(|it| it.contains('/')).then_some("CONNECT");
+            self.operations = ["CREATE", "UPDATE"].into_iter().chain(connect).map(str::to_owned).collect();
+        }
+    }
+
     /// Versions are not compared. Under `matchPolicy: Equivalent` a cluster reviews a write in any
     /// version, so a file must not escape by naming another.
     pub fn matches(&self, request: &Request) -> bool {

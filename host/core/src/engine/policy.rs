@@ -60,7 +60,7 @@ impl Policy {
         let registration = self.registration();
         match phase {
             Phase::Mutate => registration.patches,
-            Phase::Validate => !registration.patches || registration.claims,
+            Phase::Validate => !registration.patches || registration.claims || registration.runs_in_both_phases,
         }
     }
 

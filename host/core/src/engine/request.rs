@@ -1,7 +1,7 @@
 //! One thing to judge, from admission or from a file.
 
 use super::condition::Variables;
-use super::{Failure, Services, Wire};
+use super::{Failure, Phase, Services, Wire};
 use crate::index::ObjectRef;
 use crate::object::{self, Json, Labels, NamespacedName, Object, TypeMeta};
 use serde::{Deserialize, Serialize};
@@ -49,6 +49,8 @@ pub struct Request {
     /// For a Namespace, the namespace is empty.
     pub name: NamespacedName,
     pub dry_run: bool,
+    /// `None` if one call stands for both.
+    pub phase: Option<Phase>,
     /// It comes from a file or an audit, so a module's offline matches apply too.
     pub offline: bool,
     /// Kubernetes' `UserInfo`.

@@ -28,7 +28,12 @@ impl Review {
         Self { request: Arc::new(request), verdict: Verdict::default(), claims: Vec::new(), is_unfiltered: false }
     }
 
+    pub fn begin_phase(&mut self, phase: Option<Phase>) {
+        Arc::make_mut(&mut self.request).phase = phase;
+    }
+
     pub fn run(&mut self, engine: &Engine, phase: Phase) {
+        self.begin_phase(Some(phase));
         for policy in engine.candidates(phase, &self.request.kind) {
             if self.is_selected(policy, policy.matcher.selects(&self.request, &engine.namespaces)) {
                 let answer = policy.evaluate(&self.request, &mut policy.view(&self.request), TimeBudget::Full);
