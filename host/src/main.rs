@@ -9,6 +9,7 @@ mod controller;
 mod input;
 mod proxy;
 mod registry;
+mod render;
 mod report;
 mod serve;
 

@@ -13,13 +13,29 @@ use std::sync::Arc;
 
 /// Reads files, folders and `-`. A file that is reached twice is read once.
 pub fn read_paths(paths: &[PathBuf], selection: &Selection) -> Inputs {
-    walk::read(&Disk, paths, selection)
+    read_exported(paths, selection, None)
 }
 
-struct Disk;
+/// Reads from the second folder of `export` what is named as if it were in the first.
+pub fn read_exported(paths: &[PathBuf], selection: &Selection, export: Option<(&Path, &Path)>) -> Inputs {
+    walk::read(&Disk(export), paths, selection)
+}
 
-impl Tree for Disk {
+struct Disk<'a>(Option<(&'a Path, &'a Path)>);
+
+impl Disk<'_> {
+    fn place(&self, path: &Path) -> PathBuf {
+        let exported = |(real, exported): (&Path, &Path)| {
+            let absolute = super::charts_and_patches::normalize(&std::path::absolute(path).ok()?);
+            Some(exported.join(absolute.strip_prefix(real).ok()?))
+        };
+        self.0.and_then(exported).unwrap_or_else(|| path.to_owned())
+    }
+}
+
+impl Tree for Disk<'_> {
     fn resolve(&self, path: &Path) -> io::Result<(PathBuf, Form)> {
+        let path = &self.place(path);
         let form = form(fs::metadata(path)?.file_type());
         Ok((fs::canonicalize(path)?, form))
     }
@@ -30,7 +46,10 @@ impl Tree for Disk {
     }
 
     fn read(&self, path: &Path) -> Result<Arc<Source>, Diagnostic> {
-        read_source(path)
+        match self.0 {
+            Some(_) => read_source(&self.place(path)).map(|it| Source::new(path.to_string_lossy(), &*it.text)),
+            None => read_source(path),
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::slice::DocumentSlice;
 use super::source::{Position, Source};
-use super::tape::{Id, Tape, Value};
+use super::tape::{Id, ROOT, Tape, Value};
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -15,6 +15,13 @@ pub struct Location {
     pub line: usize,
     backing: Backing,
     root: Id,
+    unit: Option<Arc<str>>,
+}
+
+/// Knows which files the fields of a rendered object came from.
+pub trait Provenance: Send + Sync {
+    /// As [`Location::locate`].
+    fn locate(&self, fields: &[&str]) -> Vec<Span>;
 }
 
 /// How to get back the tape that holds an object.
@@ -24,6 +31,8 @@ pub(super) enum Backing {
     Alone(DocumentSlice),
     /// The items of a List that was read whole keep its tape.
     Shared(Arc<Tape>),
+    /// A program wrote the object, so no one file holds it.
+    Rendered(Arc<dyn Provenance>),
 }
 
 /// Leaves out the tape, which may hold Secrets.
@@ -33,8 +42,12 @@ impl std::fmt::Debug for Backing {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone)]
 pub struct Span {
+    /// For a rendered object, it may differ from field to field.
+    pub source: Arc<Source>,
+    /// The line is known to show nothing of another object, which could be a Secret.
+    pub quotable: bool,
     /// From 1.
     pub line: usize,
     /// From 1, in characters.
@@ -43,15 +56,30 @@ pub struct Span {
     pub range: Range<usize>,
 }
 
+impl Span {
+    pub fn new(source: &Arc<Source>, range: Range<usize>, quotable: bool) -> Self {
+        let Position { line, column } = source.position(range.start);
+        Self { source: Arc::clone(source), quotable, line, column, range }
+    }
+}
+
 impl Location {
     pub(super) fn new(source: &Arc<Source>, backing: Backing, tape: &Tape, root: Id) -> Self {
         let line = source.position(tape.start(first_key(tape, root).unwrap_or(root))).line;
-        Self { source: Arc::clone(source), line, backing, root }
+        Self { source: Arc::clone(source), line, backing, root, unit: None }
+    }
+
+    pub fn rendered(source: Arc<Source>, line: usize, provenance: Arc<dyn Provenance>) -> Self {
+        Self { source, line, backing: Backing::Rendered(provenance), root: ROOT, unit: None }
+    }
+
+    pub fn set_unit(&mut self, unit: Arc<str>) {
+        self.unit = Some(unit);
     }
 
     /// What is applied as a whole with this object: the root that rendered it, or else its file.
     pub fn unit(&self) -> &str {
-        &self.source.name
+        self.unit.as_deref().unwrap_or(&self.source.name)
     }
 
     /// One span for each field, at its key or, in a list, at its item. An absent field gives its
@@ -59,6 +87,7 @@ impl Location {
     pub fn locate(&self, fields: &[&str]) -> Vec<Span> {
         let parsed;
         let tape = match &self.backing {
+            Backing::Rendered(provenance) => return provenance.locate(fields),
             Backing::Shared(tape) => tape,
             Backing::Alone(slice) => match slice.parse(&self.source.text) {
                 Ok(tape) => {
@@ -86,8 +115,9 @@ impl Location {
     }
 
     fn span(&self, range: Range<usize>) -> Span {
-        let Position { line, column } = self.source.position(range.start);
-        Span { line, column, range }
+        let span = Span::new(&self.source, range, true);
+        // An alias can lead back into an earlier item of a List.
+        Span { quotable: span.line >= self.line, ..span }
     }
 }
 

@@ -36,10 +36,10 @@ mod walk;
 pub mod yaml;
 
 pub use diagnostic::Diagnostic;
-pub use disk::read_paths;
+pub use disk::{read_exported, read_paths};
 pub use document::{Document, documents};
 pub use inputs::{Inputs, Manifest};
-pub use location::{Location, Span};
+pub use location::{Location, Provenance, Span};
 pub use origin::Origin;
 pub use revision::read_revision;
 pub use selection::{Selection, has_manifest_extension};

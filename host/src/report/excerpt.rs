@@ -17,9 +17,7 @@ pub struct Excerpt {
 impl Excerpt {
     /// Shows nothing of a Secret, nor of any object but the one judged, which could be a Secret.
     pub fn new(result: &Judged, span: &Span) -> Option<Self> {
-        // An alias can lead back into an earlier item of a List.
-        let location = result.location.as_ref().filter(|location| !result.is_secret() && span.line >= location.line)?;
-        let text = &location.source.text;
+        let text = (span.quotable && !result.is_secret()).then_some(&span.source.text)?;
         let (before, marked, after) =
             (text.get(..span.range.start)?, text.get(span.range.clone())?, text.get(span.range.end..)?);
         // Objects share a line only in flow style, where each ends with a brace.

@@ -9,7 +9,8 @@ use usher_core::engine::Severity;
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     for (result, finding, span) in report.findings(Severity::Error).chain(report.findings(Severity::Warning)) {
-        let properties = location_properties(result.file(), span.map(|span| span.line), span.map(|span| span.column));
+        let properties =
+            location_properties(result.file_at(span), span.map(|span| span.line), span.map(|span| span.column));
         let title = format!("{}: {}", finding.policy, result.subject());
         command(finding.severity.as_str(), &properties, &title, &finding.message, out)?;
     }

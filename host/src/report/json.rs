@@ -52,6 +52,9 @@ struct Finding<'a> {
     severity: Severity,
     message: &'a str,
     field: &'a str,
+    /// Given if it is not the object's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     line: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -78,6 +81,7 @@ fn object(result: &Judged) -> Object<'_> {
         severity: finding.severity,
         message: &finding.message,
         field: &finding.field,
+        file: result.file_at(span).filter(|file| Some(*file) != result.file()),
         line: span.map(|span| span.line),
         column: span.map(|span| span.column),
         excepted: finding.excepted.as_deref(),

@@ -43,7 +43,8 @@ fn object_case(result: &Judged) -> TestCase {
         status.set_description(listed(Severity::Error));
     }
     let first_span = findings(Severity::Error).chain(findings(Severity::Warning)).find_map(|(_, span)| span);
-    let line = first_span.map(|span| span.line).or(result.location.as_ref().map(|location| location.line));
+    let in_own_file = first_span.filter(|span| Some(&*span.source.name) == result.file());
+    let line = in_own_file.map(|span| span.line).or(result.location.as_ref().map(|location| location.line));
     let mut case = case(&result.subject(), status, line);
     case.system_out = Some(listed(Severity::Warning)).filter(|warnings| !warnings.is_empty()).map(Into::into);
     case

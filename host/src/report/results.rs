@@ -59,6 +59,11 @@ impl Judged {
         self.location.as_ref().map(|location| location.source.name.as_str())
     }
 
+    /// A field of a rendered object may be written in another file than the object is.
+    pub(super) fn file_at<'a>(&'a self, span: Option<&'a Span>) -> Option<&'a str> {
+        span.map(|span| span.source.name.as_str()).or(self.file())
+    }
+
     /// Such as `Service shop/web in prod`.
     pub(super) fn subject(&self) -> String {
         format!("{} {}{}{}", self.kind.kind, self.name, self.cluster_note(), self.operation_note())
@@ -75,7 +80,7 @@ impl Judged {
 
     /// `file:line:column`, as editors and terminals link it.
     pub(super) fn position(&self, span: Option<&Span>) -> Option<String> {
-        Some(format!("{}:{}:{}", self.file()?, span?.line, span?.column))
+        Some(format!("{}:{}:{}", self.file_at(span)?, span?.line, span?.column))
     }
 
     /// In any group, so that a mistyped `apiVersion` does not put the data on show.

@@ -59,7 +59,7 @@ fn results<S: Serializer>(objects: &[Judged], serializer: S) -> Result<S::Ok, S:
 
 fn result(object: &Judged, finding: &Finding, span: Option<&Span>) -> Value {
     let mut location = json!({"logicalLocations": [{"fullyQualifiedName": object.subject(), "kind": "resource"}]});
-    if let Some(file) = object.file() {
+    if let Some(file) = object.file_at(span) {
         location["physicalLocation"] = physical_location(file, span.map(|span| span.line));
     }
     if let Some(span) = span {
