@@ -1,8 +1,7 @@
 //! How `check` and `mutate` see the world: context, base, namespaces and order.
 
-use crate::support::{Ran, Scratch, guest};
+use crate::support::{Ran, Scratch, commit, guest};
 use serde_json::{Value, json};
-use std::process::Command;
 
 fn kiali(namespace: &str, instance: &str) -> String {
     format!(
@@ -99,15 +98,9 @@ fn a_deletion_can_be_denied() {
 #[test]
 fn a_pull_request_is_checked_against_its_base_revision() {
     let scratch = Scratch::new();
-    let git = |args: &[&str]| {
-        let identity = ["-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"];
-        Ran::of(Command::new("git").current_dir(scratch.path("")).args(identity).args(args)).exits(0)
-    };
     scratch.write("k/rack.json", node_set(bare_metal("a"), Value::Null));
     scratch.write("k/a.yaml", kiali("a", "kiali")).write("k/b.yaml", kiali("b", "kiali"));
-    git(&["init"]);
-    git(&["add", "."]);
-    git(&["commit", "-m", "base"]);
+    commit(&scratch, ".");
     let check = |more: &[&str]| scratch.run(&[&["check", "k", "--base-ref", "HEAD"], more].concat());
 
     // A deployment is running, but defaults that the base would have got too are no change.

@@ -13,6 +13,7 @@ mod install;
 mod kubewarden;
 mod large_objects;
 mod limits;
+mod project;
 mod reading;
 mod real_manifests;
 mod registry;

@@ -7,6 +7,7 @@ mod cluster;
 mod config;
 mod controller;
 mod input;
+mod project;
 mod proxy;
 mod registry;
 mod render;

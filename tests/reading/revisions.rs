@@ -1,22 +1,9 @@
 //! `--base-ref` reads the same paths, by the same rules, at a revision.
 
 use super::{check, config_map, folder_of, rows};
-use crate::support::{Ran, Scratch};
+use crate::support::{Scratch, commit, git};
 use std::fs::{remove_dir_all, remove_file};
 use std::os::unix::fs::symlink;
-use std::process::Command;
-
-fn git(scratch: &Scratch, args: &[&str]) {
-    let mut git = Command::new("git");
-    git.current_dir(scratch.path("")).env("GIT_CONFIG_GLOBAL", "/dev/null");
-    Ran::of(git.args(["-c", "user.name=test", "-c", "user.email=test@example.com"]).args(args)).exits(0);
-}
-
-fn commit(scratch: &Scratch, folder: &str) {
-    for args in [&["init"][..], &["add", "--all", "--force"], &["commit", "--message", "Add manifests"]] {
-        git(scratch, &[&["-C", folder], args].concat());
-    }
-}
 
 fn changes(scratch: &Scratch, args: &[&str]) -> Vec<String> {
     rows(&check(scratch, &[&["--base-ref", "HEAD"], args].concat()).exits(0), "results", &["operation", "file"])
@@ -40,7 +27,10 @@ fn what_is_left_out_now_does_not_look_deleted() {
     commit(&scratch, ".");
     scratch.write(".usherignore", "ignored/\n").write(".gitignore", "*.gen.yaml\n");
     remove_file(scratch.path("d.gen.yaml")).unwrap();
-    assert_eq!(changes(&scratch, &[".", "--exclude", "e.yaml"]), ["UPDATE a.yaml"]);
+    // Git ignores no file that it tracks.
+    scratch.write("untracked.gen.yaml", config_map("untracked"));
+    let expected = ["UPDATE a.yaml", "UPDATE c.gen.yaml", "DELETE d.gen.yaml"];
+    assert_eq!(changes(&scratch, &[".", "--exclude", "e.yaml"]), expected);
 }
 
 #[test]
@@ -96,4 +86,29 @@ fn a_base_that_git_cannot_give_is_an_error() {
     remove_dir_all(scratch.path("module/.git")).unwrap();
     commit(scratch.write("module/b.yaml", config_map("b")), "module");
     check(&scratch, &[".", "--base-ref", "HEAD"]).exits(2).says("cannot read revision HEAD");
+}
+
+#[test]
+fn what_the_target_gained_since_the_branch_began_is_no_part_of_the_change() {
+    let scratch = folder_of(&["a.yaml"]);
+    commit(&scratch, ".");
+    git(&scratch, &["checkout", "-b", "target"]);
+    commit(scratch.write("later.yaml", config_map("later")), ".");
+    git(&scratch, &["checkout", "-b", "topic", "HEAD~1"]);
+    let ran = check(&scratch, &[".", "--base-ref", "target"]).exits(0);
+    assert_eq!(rows(&ran, "results", &["operation", "file"]), ["UPDATE a.yaml"]);
+}
+
+#[test]
+fn moved_files_and_renamed_folders_are_followed() {
+    let scratch = folder_of(&["old/a.yaml", "old/b.yaml", "drafts/c.yaml", "drafts/d.yaml", "drafts/e.yaml"]);
+    commit(&scratch, ".");
+    git(&scratch, &["mv", "old", "new"]);
+    git(&scratch, &["rm", "--force", "new/b.yaml"]);
+    git(&scratch, &["mv", "drafts/c.yaml", "drafts/d.yaml", "new"]);
+    // To git this is still a move.
+    scratch.write("new/d.yaml", config_map("f"));
+    git(&scratch, &["add", "--all"]);
+    let expected = ["UPDATE new/a.yaml", "UPDATE new/c.yaml", "CREATE new/d.yaml", "DELETE old/b.yaml"];
+    assert_eq!(changes(&scratch, &["new"]), expected);
 }

@@ -1,6 +1,7 @@
 //! What the tests share: running usher in a scratch folder, guests, and a server on loopback.
 
 mod cluster;
+mod git;
 mod guest;
 mod mutations;
 mod proxy;
@@ -10,6 +11,7 @@ mod skip;
 mod yaml;
 
 pub use cluster::{Cluster, have_tools, search_path, tool, wait_until};
+pub use git::{commit, git};
 pub use guest::{guest, visitor};
 pub use mutations::mutations;
 pub use proxy::Proxy;

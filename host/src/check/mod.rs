@@ -3,4 +3,5 @@
 pub mod audit;
 pub mod cases;
 pub mod offline;
+pub mod reading;
 pub mod stale;

@@ -30,7 +30,7 @@ pub fn exceptions<'a>(
         for (position, exception) in policy.exceptions.iter().enumerate().filter(|(_, it)| it.expired().is_none()) {
             let is_complete = judges_creation(policy) && extent.includes(exception);
             let why = match was_needed.get(&(&*policy.id, position)) {
-                None if is_complete => "it covers nothing that the policy judges",
+                None if is_complete => "it covers nothing that the policy judged here",
                 Some(false) if is_complete || names_one_object(exception) => "what it covers passes without it",
                 _ => continue,
             };

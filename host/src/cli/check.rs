@@ -2,7 +2,6 @@
 
 use super::inputs::InputArgs;
 use super::{Exit, logging, output};
-use crate::input::Diagnostic;
 use crate::report::Presentation;
 use anyhow::Result;
 use usher_core::engine::Phase;
@@ -17,12 +16,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<Exit> {
     logging::modules_only(tracing::Level::WARN);
-    let (mut report, objects) = args.inputs.judge(Phase::Validate)?;
-    if report.results.is_empty() && report.errors.is_empty() {
-        // A wrong path, or a renderer that failed upstream in a pipe, must not pass as clean.
-        let message = "no Kubernetes object found".to_owned();
-        report.errors.push(Diagnostic { file: args.inputs.describe_paths(), line: None, message });
-    }
+    let (report, objects) = args.inputs.judge(Phase::Validate)?;
     let exit = output::print_report(&report, args.presentation);
     // Freeing every object one by one would only delay the exit.
     std::mem::forget((report, objects));

@@ -1,140 +1,133 @@
-//! The options that say which objects are judged, and which are already stored.
+//! What `check` and `mutate` share: from their options to a report.
 
-use super::complain;
+use super::clusters::{Chosen, ClusterArgs};
 use super::policies::PolicyArgs;
-use crate::check::offline::{self, ClusterState};
-use crate::input::{self, Diagnostic, Inputs, Manifest, Selection};
-use crate::report::Report;
-use anyhow::{Result, bail, ensure};
+use crate::check::offline;
+use crate::check::reading::{self, Base, Past};
+use crate::check::stale::{self, Extent};
+use crate::input::{Diagnostic, Revision};
+use crate::project::Cluster;
+use crate::report::{Judged, Report};
+use anyhow::{Result, ensure};
+use indexmap::IndexMap;
 use indicatif::{ProgressBar, ProgressFinish};
-use std::collections::{HashMap, HashSet};
-use std::fs;
-use std::path::PathBuf;
+use rayon::prelude::*;
+use std::path::{Path, PathBuf};
 use usher_core::engine::{Engine, Phase};
 use usher_core::object::Object;
 
-#[derive(clap::Args, Clone)]
-pub struct ContextArgs {
-    /// Objects that are already stored: indexed, not judged (repeatable)
-    #[arg(long, value_name = "PATH")]
-    pub context: Vec<PathBuf>,
-    /// The namespace of namespaced objects that name none
-    #[arg(short, long, default_value = "default", value_parser = clap::builder::NonEmptyStringValueParser::new())]
-    pub namespace: String,
-}
-
-impl ContextArgs {
-    /// Fills the engine's indexes. Part of a context would give wrong verdicts, so any problem is fatal.
-    pub fn load_into(&self, engine: &Engine) -> Result<()> {
-        let Inputs { manifests, errors: mut problems, .. } = input::read_paths(&self.context, &Selection::default());
-        problems.extend(offline::load_context(engine, manifests, &self.namespace));
-        if problems.is_empty() {
-            return Ok(());
-        }
-        bail!(problems.iter().map(Diagnostic::to_string).collect::<Vec<_>>().join("\nerror: "))
-    }
-}
-
 #[derive(clap::Args)]
 pub struct InputArgs {
-    /// Files, folders, or - for standard input
-    #[arg(required = true, value_name = "PATH")]
-    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    clusters: ClusterArgs,
     #[command(flatten)]
     policies: PolicyArgs,
-    #[command(flatten)]
-    stored: ContextArgs,
     /// What the inputs replace: changes count as updates, and missing objects as deletions (repeatable)
     #[arg(long, value_name = "PATH")]
     base: Vec<PathBuf>,
-    /// Take the base from the same paths at a git revision
+    /// Take the base from the last commit that HEAD shares with this git revision
     #[arg(long, value_name = "REV", conflicts_with = "base")]
     base_ref: Option<String>,
-    /// Leave out files that match this gitignore-style pattern (repeatable)
-    #[arg(long, value_name = "PATTERN")]
-    exclude: Vec<String>,
 }
+
+/// Clusters share an engine if they share the policies, and the namespace of those that name none.
+type EngineKey<'a> = (Option<&'a Path>, &'a str);
 
 impl InputArgs {
     /// The report, and the object of each of its results after mutation.
     pub fn judge(&self, last: Phase) -> Result<(Report, Vec<Object>)> {
-        let stdin_uses = self.paths.iter().chain(&self.stored.context).chain(&self.base).chain(&self.policies.policies);
-        ensure!(
-            stdin_uses.filter(|path| path.as_os_str() == "-").count() <= 1,
-            "standard input (-) can be read only once"
-        );
-        let engine = self.policies.engine(&self.stored.namespace)?;
+        let Chosen { clusters, others, is_everything } = self.choose(last)?;
+        let mut engines = IndexMap::<EngineKey, Engine>::new();
+        for (policies, namespace) in clusters.iter().map(engine_key) {
+            if !engines.contains_key(&(policies, namespace)) {
+                engines.insert((policies, namespace), self.policies.engine_of(policies, namespace)?);
+            }
+        }
+        let first_path = clusters.iter().flat_map(Cluster::sources).next();
+        let revision = self.base_ref.as_ref().zip(first_path).map(|(name, path)| Revision::merge_base(name, path));
+        let mut revision = revision.transpose()?;
+        let bases = self.bases(&clusters, &others, revision.as_mut())?;
+        let read: Vec<_> =
+            clusters.par_iter().zip(&bases).map(|(cluster, base)| reading::read(cluster, base)).collect();
 
+        let (mut report, mut objects) = (Report::default(), Vec::new());
+        for (cluster, (state, mut part)) in clusters.iter().zip(read) {
+            cluster.selection.progress.iter().for_each(ProgressBar::finish_and_clear);
+            let engine = &engines[&engine_key(cluster)];
+            let mut judgement = offline::judge(engine, state, last);
+            judgement.results.iter_mut().for_each(|result| result.cluster.clone_from(&cluster.name));
+            part.policies = Report::of(engine).policies;
+            part.errors.extend(judgement.problems);
+            part.warnings.extend(judgement.warnings);
+            part.extend(judgement.results);
+            if last == Phase::Validate && part.results.is_empty() && part.errors.is_empty() {
+                // A wrong path, or a renderer that failed upstream in a pipe, must not pass as clean.
+                part.errors.push(Diagnostic::in_file(cluster.describe(), "no Kubernetes object found"));
+            }
+            report.append(part);
+            objects.extend(judgement.objects);
+        }
+        if last == Phase::Validate {
+            let is_all_judged = is_everything && report.errors.is_empty();
+            let extent = if is_all_judged { Extent::Whole } else { Extent::Part };
+            let warnings = stale_exceptions(&engines, &clusters, &report.results, extent);
+            report.warnings.extend(warnings);
+        }
+        // The process is about to end, and unmapping modules one by one would only delay that.
+        std::mem::forget(engines);
+        Ok((report, objects))
+    }
+
+    fn choose(&self, last: Phase) -> Result<Chosen> {
+        let ClusterArgs { paths, context, .. } = &self.clusters;
+        let stdin_uses = paths.iter().chain(context).chain(&self.base).chain(&self.policies.policies);
+        let stdin_uses = stdin_uses.filter(|path| path.as_os_str() == "-").count();
+        ensure!(stdin_uses <= 1, "standard input (-) can be read only once");
+        let mut chosen = self.clusters.choose()?;
+        if chosen.clusters.len() > 1 {
+            ensure!(last == Phase::Validate, "the project has several clusters; choose one with --cluster");
+            ensure!(self.base.is_empty(), "--base describes one cluster; choose it with --cluster, or use --base-ref");
+            ensure!(stdin_uses == 0, "standard input (-) can be read for only one cluster; choose it with --cluster");
+        }
         // indicatif draws on a terminal only.
         let progress = ProgressBar::no_length().with_finish(ProgressFinish::AndClear);
-        let selection = Selection { exclude: self.exclude.clone(), progress: Some(progress), exclude_from: None };
-        // With a base revision, a path that is gone is a deletion. Reading the base refuses one that never was.
-        let present = self.paths.iter().filter(|path| self.base_ref.is_none() || path.symlink_metadata().is_ok());
-        let inputs = input::read_paths(&present.cloned().collect::<Vec<_>>(), &selection);
-        let selection = Selection { progress: None, ..selection };
-        let base = self.read_base(&selection)?;
-        let context = self.read_context(&inputs);
-        for Manifest { object, location } in inputs.manifests.iter().filter(|it| it.object.name.name.is_empty()) {
-            let (file, line, kind) = (&location.source.name, location.line, &object.kind.kind);
-            complain(
-                "warning",
-                &format!("{file}:{line}: this {kind} has no metadata.name, so a cluster would refuse it"),
-            );
+        for cluster in &mut chosen.clusters {
+            cluster.selection.progress = Some(progress.clone());
+            cluster.policies = self.policies.policies.clone().or(cluster.policies.take());
+            // What Flux or Argo CD would apply later is no part of what `mutate` is asked to print.
+            cluster.rendering.follow = last == Phase::Validate;
         }
-
-        let state = ClusterState {
-            inputs: inputs.manifests,
-            context: context.manifests,
-            base: base.manifests,
-            inputs_incomplete: !inputs.errors.is_empty(),
-            namespace: self.stored.namespace.clone(),
-            ..ClusterState::default()
-        };
-        let judgement = offline::judge(&engine, state, last);
-        let errors = [inputs.errors, context.errors, base.errors, judgement.problems].concat();
-        let Inputs { files, skipped, unchecked, .. } = inputs;
-        let mut report =
-            Report { files, skipped, errors, warnings: judgement.warnings, unchecked, ..Report::of(&engine) };
-        report.extend(judgement.results);
-        // The process is about to end, and unmapping modules one by one would only delay that.
-        std::mem::forget(engine);
-        Ok((report, judgement.objects))
+        Ok(chosen)
     }
 
-    /// A folder around the inputs means the rest of that folder. Were the inputs part of it, each
-    /// would be an update of itself, and its new conflicts would pass as old ones.
-    fn read_context(&self, inputs: &Inputs) -> Inputs {
-        let mut context = input::read_paths(&self.stored.context, &Selection::default());
-        let is_around = |folder: &&PathBuf| folder.is_dir() && !self.paths.contains(folder);
-        let folders: Vec<PathBuf> = self.stored.context.iter().filter(is_around).flat_map(fs::canonicalize).collect();
-        if !folders.is_empty() {
-            let inside = |file: &PathBuf| folders.iter().any(|folder| file.starts_with(folder));
-            let judged: HashSet<PathBuf> = real_files(inputs).into_values().filter(inside).collect();
-            let files = real_files(&context);
-            context
-                .manifests
-                .retain(|it| files.get(&it.location.source.name).is_none_or(|file| !judged.contains(file)));
-        }
-        context
-    }
-
-    fn read_base(&self, selection: &Selection) -> Result<Inputs> {
-        let Some(revision) = &self.base_ref else { return Ok(input::read_paths(&self.base, selection)) };
-        let mut base = input::read_revision(revision, &self.paths, selection)?;
-        // History cannot be edited, so an error here would block the very change that repairs the file.
-        for problem in base.errors.drain(..) {
-            complain("warning", &format!("{problem} (in the base, so its objects count as new)"));
-        }
-        Ok(base)
-    }
-
-    pub fn describe_paths(&self) -> String {
-        self.paths.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ")
+    fn bases<'a>(
+        &'a self,
+        chosen: &[Cluster],
+        others: &[Cluster],
+        revision: Option<&'a mut Revision>,
+    ) -> Result<Vec<Base<'a>>> {
+        let Some(revision) = revision else { return Ok(chosen.iter().map(|_| Base::Files(&self.base)).collect()) };
+        let pasts = chosen.iter().map(|cluster| Past::of(cluster, others, revision)).collect::<Result<Vec<_>>>()?;
+        Ok(pasts.into_iter().map(|past| Base::Revision(revision, past)).collect())
     }
 }
 
-/// The canonical path of each file that holds an object, by the name that it was read under.
-fn real_files(read: &Inputs) -> HashMap<String, PathBuf> {
-    let names: HashSet<&String> = read.manifests.iter().map(|it| &it.location.source.name).collect();
-    names.into_iter().filter_map(|name| Some((name.clone(), fs::canonicalize(name).ok()?))).collect()
+fn engine_key(cluster: &Cluster) -> EngineKey<'_> {
+    (cluster.policies.as_deref(), &cluster.rendering.namespace)
+}
+
+/// An exception is needed if any cluster with its policies file needs it.
+fn stale_exceptions(
+    engines: &IndexMap<EngineKey, Engine>,
+    clusters: &[Cluster],
+    results: &[Judged],
+    extent: Extent,
+) -> Vec<Diagnostic> {
+    let by_file: IndexMap<_, _> = engines.iter().map(|((policies, _), engine)| (*policies, engine)).collect();
+    let of_file = |(policies, engine): (Option<&Path>, &Engine)| {
+        let names: Vec<_> =
+            clusters.iter().filter(|it| it.policies.as_deref() == policies).map(|it| &it.name).collect();
+        stale::exceptions(engine, results.iter().filter(|result| names.contains(&&result.cluster)), extent)
+    };
+    by_file.into_iter().flat_map(of_file).collect()
 }

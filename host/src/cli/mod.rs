@@ -4,9 +4,12 @@ mod audit;
 mod build;
 mod check;
 mod cluster;
+mod clusters;
 mod completions;
+mod context;
 mod exposure;
 mod heap;
+mod init;
 mod inputs;
 mod inspect;
 mod kubewarden;
@@ -47,6 +50,8 @@ struct Cli {
 enum Command {
     /// Judge manifests as if they were applied together
     Check(check::Args),
+    /// Propose a project file and a first set of policies for a repository
+    Init(init::Args),
     /// Print manifests as the mutating policies leave them
     Mutate(mutate::Args),
     /// Answer one AdmissionReview
@@ -99,6 +104,7 @@ fn run_with_large_stacks(command: Command) -> Result<Exit> {
 fn run(command: Command) -> Result<Exit> {
     match command {
         Command::Check(args) => check::run(&args),
+        Command::Init(args) => init::run(&args),
         Command::Mutate(args) => mutate::run(&args),
         Command::Review(args) => review::run(&args),
         Command::Serve(args) => serve::run(*args),

@@ -5,7 +5,7 @@ use super::sources::SourceArgs;
 use crate::config::{self, Loader};
 use crate::registry::Tags;
 use anyhow::Result;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use usher_core::engine::{Engine, Policy};
 
@@ -20,19 +20,17 @@ pub struct PolicyArgs {
 
 impl PolicyArgs {
     pub fn load(&self, loader: &Loader) -> Result<Vec<Arc<Policy>>> {
-        self.load_in(loader, "default")
-    }
-
-    fn load_in(&self, loader: &Loader, namespace: &str) -> Result<Vec<Arc<Policy>>> {
-        match &self.policies {
-            Some(path) => Ok(loader.policies(&config::read_in(path, namespace)?)?),
-            None => loader.default_policies(),
-        }
+        load(loader, self.policies.as_deref(), "default")
     }
 
     /// For a command that runs once. What can have no effect is reported.
     pub fn engine(&self, namespace: &str) -> Result<Engine> {
-        let policies = self.load_in(&self.sources.loader(Tags::Reuse)?, namespace)?;
+        self.engine_of(self.policies.as_deref(), namespace)
+    }
+
+    /// The same, for a file that a project may have named.
+    pub fn engine_of(&self, file: Option<&Path>, namespace: &str) -> Result<Engine> {
+        let policies = load(&self.sources.loader(Tags::Reuse)?, file, namespace)?;
         for policy in &policies {
             if !policy.matcher.can_match() {
                 complain("warning", &format!("policy {}: its rules leave out all that its module judges", policy.id));
@@ -46,5 +44,12 @@ impl PolicyArgs {
             }
         }
         Ok(Engine::new(policies, Arc::default()))
+    }
+}
+
+fn load(loader: &Loader, file: Option<&Path>, namespace: &str) -> Result<Vec<Arc<Policy>>> {
+    match file {
+        Some(path) => Ok(loader.policies(&config::read_in(path, namespace)?)?),
+        None => loader.default_policies(),
     }
 }

@@ -1,6 +1,6 @@
 //! `usher review`
 
-use super::inputs::ContextArgs;
+use super::context::ContextArgs;
 use super::policies::PolicyArgs;
 use super::{Exit, logging, output};
 use crate::input;

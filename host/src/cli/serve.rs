@@ -1,8 +1,8 @@
 //! `usher serve`
 
 use super::cluster::ClusterArgs;
+use super::context::ContextArgs;
 use super::exposure::ExposureArgs;
-use super::inputs::ContextArgs;
 use super::kubewarden::KubewardenArgs;
 use super::logging::LogArgs;
 use super::policies::PolicyArgs;

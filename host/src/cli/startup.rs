@@ -1,6 +1,6 @@
 //! The policies with which `serve` starts, and the sources that it follows from then on.
 
-use super::inputs::ContextArgs;
+use super::context::ContextArgs;
 use super::policies::PolicyArgs;
 use crate::cluster::Cluster;
 use crate::config::{self, Definition, Loader};

@@ -3,8 +3,8 @@
 use super::sources::SourceArgs;
 use super::{Exit, complain, logging, output};
 use crate::authoring::Crate;
-use crate::check::cases::Suite;
-use crate::config::Loader;
+use crate::check::cases::{Subject, Suite};
+use crate::config::{self, Loader};
 use crate::input::{self, Diagnostic};
 use crate::registry::Tags;
 use crate::report::printable;
@@ -50,16 +50,19 @@ struct SuiteModules {
 }
 
 impl SuiteModules {
-    fn of(&mut self, suite: &Suite, file: &Path) -> Result<Arc<dyn Module>, Diagnostic> {
+    fn of(&mut self, suite: &Suite, file: &Path) -> Result<Subject, Diagnostic> {
+        if let Some(path) = &suite.policies {
+            return Ok(Subject::Policies(self.loader.policies(&config::read(path)?)?));
+        }
         let compiled = match &suite.module {
             Some(module) => self.loader.module(module, &suite.origin),
             None => self.build_crate_around(file),
         };
-        compiled.map_err(|error| suite.origin.error("", format!("{error:#}")))
+        compiled.map(Subject::Module).map_err(|error| suite.origin.error("", format!("{error:#}")))
     }
 
     fn build_crate_around(&mut self, file: &Path) -> Result<Arc<dyn Module>> {
-        let rule = Crate::around(file).context("the file names neither a policy nor a module")?;
+        let rule = Crate::around(file).context("the file names neither a policy nor a module nor a policies file")?;
         let build = |rule: &Crate| self.loader.modules.compile(&rule.build(&rule.module_path())?);
         self.built.entry(rule).or_insert_with_key(build).as_ref().cloned().map_err(|error| anyhow!("{error:#}"))
     }
@@ -72,7 +75,7 @@ pub fn run(args: &Args) -> Result<Exit> {
     for file in args.paths.iter().map(|path| case_files(path)).collect::<Result<Vec<_>>>()?.concat() {
         for suite in suites(&file) {
             match suite.and_then(|suite| Ok((loaded.of(&suite, &file)?, suite))) {
-                Ok((compiled, suite)) => run_suite(&suite, &*compiled, args.verbose, &mut tally)?,
+                Ok((subject, suite)) => run_suite(&suite, &subject, args.verbose, &mut tally)?,
                 Err(problem) => tally.note_broken(&problem),
             }
         }
@@ -98,9 +101,7 @@ fn case_files(path: &Path) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for entry in ignore::WalkBuilder::new(path).require_git(false).sort_by_file_name(Ord::cmp).build() {
         let file = entry?.into_path();
-        if file.extension().is_some_and(|ending| ["yaml", "yml", "json"].iter().any(|it| ending == *it))
-            && has_cases(&input::read_source(&file)?)
-        {
+        if input::has_manifest_extension(&file) && has_cases(&input::read_source(&file)?) {
             files.push(file);
         }
     }
@@ -121,12 +122,12 @@ fn suites(file: &Path) -> Vec<Result<Suite, Diagnostic>> {
     }
 }
 
-fn run_suite(suite: &Suite, compiled: &dyn Module, verbose: bool, tally: &mut Tally) -> Result<()> {
+fn run_suite(suite: &Suite, subject: &Subject, verbose: bool, tally: &mut Tally) -> Result<()> {
     for (position, case) in suite.cases.iter().enumerate() {
         if verbose {
             complain("case", &case.name);
         }
-        match suite.run(position, compiled) {
+        match suite.run(position, subject) {
             Ok(mismatches) if mismatches.is_empty() => tally.passed += 1,
             Ok(mismatches) => {
                 tally.failed += 1;

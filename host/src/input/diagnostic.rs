@@ -2,7 +2,7 @@ use serde::Serialize;
 use std::fmt;
 
 /// Why some input could not be read. The message never quotes a value, which could be a Secret's.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
 pub struct Diagnostic {
     pub file: String,
     pub line: Option<usize>,

@@ -35,12 +35,13 @@ mod unchecked;
 mod walk;
 pub mod yaml;
 
+pub use charts_and_patches::normalize;
 pub use diagnostic::Diagnostic;
 pub use disk::{read_exported, read_paths};
 pub use document::{Document, documents};
 pub use inputs::{Inputs, Manifest};
 pub use location::{Location, Provenance, Span};
 pub use origin::Origin;
-pub use revision::read_revision;
-pub use selection::{Selection, has_manifest_extension};
+pub use revision::Revision;
+pub use selection::{Selection, has_manifest_extension, repository_root};
 pub use source::{Source, read_source};

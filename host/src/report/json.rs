@@ -61,6 +61,8 @@ struct Finding<'a> {
     column: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     excepted: Option<&'a str>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    existing: bool,
 }
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
@@ -85,6 +87,7 @@ fn object(result: &Judged) -> Object<'_> {
         line: span.map(|span| span.line),
         column: span.map(|span| span.column),
         excepted: finding.excepted.as_deref(),
+        existing: finding.existing,
     });
     let outputs = result.verdict.outputs.iter();
     Object {

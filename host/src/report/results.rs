@@ -2,6 +2,7 @@
 
 use crate::input::{Diagnostic, Location, Span};
 use std::collections::HashSet;
+use std::hash::Hash;
 use std::sync::Arc;
 use usher_core::engine::{Engine, Finding, Operation, Severity, Verdict};
 use usher_core::object::{NamespacedName, Object, TypeMeta};
@@ -105,6 +106,22 @@ impl Report {
         let failures = self.findings(Severity::Error).filter(|(_, finding, _)| finding.failure.is_some());
         let shown: HashSet<&str> = failures.map(|(_, finding, _)| &*finding.message).collect();
         self.errors.iter().filter(move |error| !shown.contains(&*error.message))
+    }
+
+    /// Adds another cluster's. What is wrong with a file that both use is said once.
+    pub fn append(&mut self, mut other: Self) {
+        fn add_new<T: Clone + Eq + Hash>(all: &mut Vec<T>, more: Vec<T>) {
+            let known: HashSet<T> = all.iter().cloned().collect();
+            all.extend(more.into_iter().filter(|item| !known.contains(item)));
+        }
+        self.files += other.files;
+        self.skipped += other.skipped;
+        self.is_compared |= other.is_compared;
+        self.results.append(&mut other.results);
+        add_new(&mut self.policies, other.policies);
+        add_new(&mut self.errors, other.errors);
+        add_new(&mut self.warnings, other.warnings);
+        add_new(&mut self.unchecked, other.unchecked);
     }
 
     /// Adds results. A policy that denied because it failed is an error too, once for each cause.

@@ -72,6 +72,9 @@ fn result(object: &Judged, finding: &Finding, span: Option<&Span>) -> Value {
         "locations": [location],
         "properties": {"field": finding.field},
     });
+    if finding.existing {
+        result["properties"]["existing"] = true.into();
+    }
     if let Some(reason) = &finding.excepted {
         result["suppressions"] = json!([{"kind": "external", "status": "accepted", "justification": reason}]);
     }

@@ -17,6 +17,9 @@ pub struct Summary {
     /// Those of the warnings that an exception made of errors.
     #[serde(skip)]
     pub excepted: usize,
+    /// Those of the warnings that `existingViolations` made of errors.
+    #[serde(skip)]
+    pub existing: usize,
     pub errors: usize,
     pub unchecked: usize,
 }
@@ -31,6 +34,7 @@ impl Report {
             denied: self.results.iter().filter(|result| !result.verdict.allowed()).count(),
             warnings: warnings().count() + self.warnings.len(),
             excepted: warnings().filter(|finding| finding.excepted.is_some()).count(),
+            existing: warnings().filter(|finding| finding.existing).count(),
             errors: self.errors.len(),
             unchecked: self.unchecked.len(),
         }
@@ -45,6 +49,7 @@ impl fmt::Display for Summary {
             (self.files > 0, format!(" in {}", counted(self.files, "file"))),
             (true, format!(": {} denied, {}", self.denied, counted(self.warnings, "warning"))),
             (self.excepted > 0, format!(" ({} excepted)", self.excepted)),
+            (self.existing > 0, format!(" ({} existing)", self.existing)),
             (self.errors > 0, format!(", {}", counted(self.errors, "error"))),
             (self.unchecked > 0, format!(", {} not checked", self.unchecked)),
             (self.skipped > 0, format!(", {} skipped", self.skipped)),

@@ -2,16 +2,23 @@
 
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
+use std::collections::BTreeSet;
 use usher_core::engine::{Failure, Severity, Verdict};
 use usher_core::object;
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub struct Expectation {
     allowed: bool,
     #[serde(default)]
     messages: Vec<String>,
     warnings: Option<Vec<String>>,
+    denied_by: Option<BTreeSet<String>>,
+    warned_by: Option<BTreeSet<String>>,
+    #[serde(default)]
+    judged_by: BTreeSet<String>,
+    #[serde(default)]
+    not_judged_by: BTreeSet<String>,
     patched: Option<Map<String, Value>>,
     /// Null means "no output", which is not the same as leaving the key out.
     #[serde(default, deserialize_with = "present")]
@@ -23,6 +30,12 @@ fn present<'de, D: Deserializer<'de>>(reader: D) -> Result<Option<Value>, D::Err
 }
 
 impl Expectation {
+    /// The ids of the policies that it speaks of.
+    pub fn policies(&self) -> impl Iterator<Item = &String> {
+        let exact = self.denied_by.iter().chain(&self.warned_by).flatten();
+        exact.chain(&self.judged_by).chain(&self.not_judged_by)
+    }
+
     /// Each mismatch is an `expected:` line and an `actual:` line.
     pub fn mismatches(&self, verdict: &Verdict, patched_object: &str) -> Vec<String> {
         let mut found = Vec::new();
@@ -51,6 +64,20 @@ impl Expectation {
                 differs(format!("{what} with {text:?}"), format!("{said:?}"));
             }
         }
+        for (verb, wanted, severity) in
+            [("denied", &self.denied_by, Severity::Error), ("warned", &self.warned_by, Severity::Warning)]
+        {
+            let actual: BTreeSet<String> = verdict.with(severity).map(|finding| finding.policy.to_string()).collect();
+            if let Some(wanted) = wanted.as_ref().filter(|wanted| **wanted != actual) {
+                differs(format!("{verb} by {}", list(wanted)), format!("{verb} by {}", list(&actual)));
+            }
+        }
+        let judges: BTreeSet<String> = verdict.judged_by.iter().map(ToString::to_string).collect();
+        let missing = self.judged_by.difference(&judges).map(|id| format!("judged by {id}"));
+        for expected in missing.chain(self.not_judged_by.intersection(&judges).map(|id| format!("not judged by {id}")))
+        {
+            differs(expected, format!("judged by {}", list(&judges)));
+        }
         if self.warnings.as_ref().is_some_and(Vec::is_empty) && !warnings.is_empty() {
             differs("no warning".to_owned(), format!("{warnings:?}"));
         }
@@ -74,6 +101,10 @@ impl Expectation {
         }
         found
     }
+}
+
+fn list(ids: &BTreeSet<String>) -> String {
+    if ids.is_empty() { "no policy".to_owned() } else { Vec::from_iter(ids.iter().map(String::as_str)).join(", ") }
 }
 
 #[derive(Clone, Copy, PartialEq)]
