@@ -13,6 +13,7 @@ mod registry;
 mod render;
 mod report;
 mod serve;
+mod workload;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

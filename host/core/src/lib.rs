@@ -9,3 +9,4 @@ pub mod log_limit;
 pub mod memory;
 pub mod object;
 pub mod spelling;
+pub mod workload;

@@ -8,7 +8,10 @@ use usher_core::engine::{Engine, Exception, Operation, Policy, fits};
 /// How much of what exists a run has judged.
 #[derive(Debug, Clone, Copy)]
 pub enum Extent<'a> {
+    /// All files of a project. They lack what controllers make.
     Whole,
+    Cluster,
+    /// Of a cluster.
     Namespace(&'a str),
     /// Some files, or a run with errors. Any other object may be elsewhere.
     Part,
@@ -49,7 +52,8 @@ pub fn exceptions<'a>(
 impl Extent<'_> {
     fn includes(self, exception: &Exception) -> bool {
         match self {
-            Self::Whole => true,
+            Self::Whole => !matches!(exception.kind.as_deref(), Some("Pod" | "ReplicaSet" | "Job")),
+            Self::Cluster => true,
             Self::Namespace(name) => exception.namespace.as_deref() == Some(name),
             Self::Part => false,
         }

@@ -11,6 +11,7 @@ mod indexer;
 mod informer;
 mod informers;
 mod kubeconfig;
+mod last_made;
 mod list;
 mod metrics;
 pub mod namespaces;

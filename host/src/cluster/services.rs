@@ -1,5 +1,6 @@
 //! Answers modules' calls from the cluster.
 
+use super::last_made::LastMade;
 use super::{Api, ApiError, namespaces};
 use http::Method;
 use parking_lot::Mutex;
@@ -10,6 +11,7 @@ use std::time::{Duration, Instant};
 use tokio::runtime::Handle;
 use usher_core::engine::{Failure, Namespaces, Services, Waiter};
 use usher_core::object::{Json, NamespacedName, TypeMeta};
+use usher_core::workload::Owners;
 
 /// A change of rights is seen this much later at most.
 const ACCESS_LIFETIME: Duration = Duration::from_secs(5);
@@ -22,11 +24,12 @@ pub struct ClusterServices {
     namespaces: Arc<Namespaces>,
     /// The status of recent SubjectAccessReviews, by their spec.
     access: Mutex<HashMap<String, (Instant, Json)>>,
+    last_made: LastMade,
 }
 
 impl ClusterServices {
     pub fn new(api: Api, runtime: Handle, namespaces: Arc<Namespaces>) -> Self {
-        Self { api, runtime, namespaces, access: Mutex::default() }
+        Self { api, runtime, namespaces, access: Mutex::default(), last_made: LastMade::default() }
     }
 
     fn wait<T>(&self, waiter: &Waiter, call: impl Future<Output = Result<T, ApiError>>) -> Result<T, Failure> {
@@ -62,6 +65,16 @@ impl Services for ClusterServices {
             self.api.get(kind, &NamespacedName::new(namespace, &name.name)).await
         };
         Ok(self.wait(waiter, get)?.map(|stored| stored.object.json))
+    }
+
+    fn last_made(
+        &self,
+        kind: &TypeMeta,
+        namespace: &str,
+        owners: &Owners,
+        waiter: &Waiter,
+    ) -> Result<Option<Json>, Failure> {
+        self.wait(waiter, self.last_made.find(&self.api, kind, namespace, owners))
     }
 
     fn review_access(&self, spec: &str, fresh: bool, waiter: &Waiter) -> Result<Json, Failure> {

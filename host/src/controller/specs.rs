@@ -6,8 +6,10 @@ use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use usher_core::engine::{
-    Match, Operation, Operator, Phase, Policy, ResourceRule, RuleScope, Selector, fits, is_wildcard_excluded,
+    Match, Operation, Operator, Phase, Policy, Request, ResourceRule, RuleScope, Selector, fits, is_wildcard_excluded,
 };
+use usher_core::object::likely_plural;
+use usher_core::workload::WorkloadKind;
 
 const SUBRESOURCE_KINDS: [&str; 10] = [
     "Binding",
@@ -90,13 +92,42 @@ pub(super) fn of(policies: &[Arc<Policy>], resources: &Resources) -> Vec<Webhook
                 let traffic = WebhookRules {
                     writes: [write.clone()].into(),
                     claims: policy.registration().claims && !mutating && class == WebhookClass::Enforce,
-                    seconds: policy.limits.time.as_secs_f64().ceil() as u64,
+                    seconds: seconds(policy),
                 };
                 needs.push((WebhookKey { mutating, class, namespaces, objects, wildcard, converted }, traffic));
             }
         }
     }
+    needs.extend(policies.iter().filter_map(|policy| for_workloads(policy)));
     join(&needs)
+}
+
+/// What a policy on Pods needs in order to warn of workloads. Its `objectSelector` is for the Pods, so usher applies that.
+fn for_workloads(policy: &Policy) -> Option<WebhookSpec> {
+    let mut writes = BTreeSet::new();
+    for kind in WorkloadKind::ALL.map(WorkloadKind::type_meta) {
+        for operation in [Operation::Create, Operation::Update] {
+            let resource = likely_plural(&kind.kind);
+            let request = Request { operation, offline: false, ..Request::for_resource(&kind, &resource, true) };
+            if policy.may_judge_pods_of(&request) {
+                let (group, subresource, version, scope) = (kind.group().into(), String::new(), "*".into(), "*".into());
+                writes.insert(WebhookRule { group, resource, subresource, version, scope, operation });
+            }
+        }
+    }
+    let key = WebhookKey {
+        mutating: false,
+        class: WebhookClass::Observe,
+        namespaces: terms(&policy.matcher.namespace_selector),
+        objects: BTreeSet::new(),
+        wildcard: false,
+        converted: None,
+    };
+    (!writes.is_empty()).then(|| (key, WebhookRules { writes, claims: false, seconds: seconds(policy) }))
+}
+
+fn seconds(policy: &Policy) -> u64 {
+    policy.limits.time.as_secs_f64().ceil() as u64
 }
 
 /// One need for each hook, without the writes that a wider hook brings to the same policies anyway.

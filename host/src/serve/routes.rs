@@ -6,7 +6,7 @@ use super::deadline::Deadline;
 use super::registered::Registered;
 use super::response::{HttpError, json};
 use super::scheduler::LARGE_REVIEW_BYTES;
-use super::webhook::Scope;
+use super::scope::Scope;
 use axum::Router;
 use axum::body::Body;
 use axum::extract::{Path, State};

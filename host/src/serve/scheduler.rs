@@ -107,7 +107,7 @@ impl Scheduler {
 }
 
 fn size(request: &Request) -> usize {
-    request.envelope.as_ref().map_or(0, |body| body.len())
+    request.envelope.as_ref().or(request.object.as_ref()).map_or(0, |body| body.len())
 }
 
 impl Bulkhead {

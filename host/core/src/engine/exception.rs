@@ -1,6 +1,6 @@
 //! Objects that a policy lets through, for a reason and for a time.
 
-use super::{Request, owners};
+use super::Request;
 use crate::object::Head;
 use jiff::civil::Date;
 use serde::de::Error;
@@ -32,13 +32,13 @@ fn day<'de, D: Deserializer<'de>>(reader: D) -> Result<Option<Date>, D::Error> {
 }
 
 impl Exception {
-    /// An exception for a workload covers its Pods too.
+    /// An exception for a workload covers its Pods, ReplicaSets and Jobs too.
     pub fn covers(&self, request: &Request) -> bool {
         let fits = |pattern: &Option<String>, text: &str| pattern.as_deref().is_none_or(|pattern| glob(pattern, text));
         let is_named = || fits(&self.name, &request.name.name) || self.covers_generated_name(request);
         let is_owned = || {
-            self.kind.as_deref() != Some("Pod")
-                && owners::of(request).iter().any(|(kind, name)| fits(&self.kind, kind) && fits(&self.name, name))
+            let mut owners = request.owners().into_iter().flat_map(|it| [&it.controller, &it.topmost]);
+            owners.any(|(kind, name)| fits(&self.kind, kind.name()) && fits(&self.name, name))
         };
         fits(&self.namespace, &request.name.namespace)
             && (fits(&self.kind, &request.kind.kind) && is_named() || is_owned())

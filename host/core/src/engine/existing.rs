@@ -5,13 +5,17 @@
 //!
 //! Many modules stop at their first fault or name no field, so an old fault could hide a new one. Before an update goes
 //! through, the module is therefore also shown each of its changes alone.
+//!
+//! A workload's controller replaces Pods, ReplicaSets and Jobs rather than update them. So what it made last counts as the
+//! old version of what it creates now.
 
-use super::{Failure, Operation, Outcome, Policy, Remark, Request, Severity, TimeBudget};
+use super::{Failure, Operation, Outcome, Policy, Remark, Request, Severity, TimeBudget, Waiter};
 use crate::index::View;
 use crate::object::difference::Difference;
 use crate::object::field::{self, Step};
 use crate::object::versions::Versions;
-use crate::object::{self, Json};
+use crate::object::{self, Json, Object, TypeMeta};
+use crate::workload;
 use serde::Deserialize;
 use serde_json::Value;
 use std::collections::{HashMap, HashSet};
@@ -37,18 +41,54 @@ impl Policy {
     pub(super) fn waive_existing(
         &self,
         request: &Request,
-        outcome: Outcome,
+        mut outcome: Outcome,
         view: &View,
         budget: TimeBudget,
     ) -> Result<Outcome, Failure> {
         if self.existing_violations == ExistingViolations::Deny || !outcome.denies() {
             return Ok(outcome);
         }
-        match (Comparison { policy: self, request, view, budget, started: Instant::now() }).waive(&outcome) {
+        let old = match self.old_version(request, budget) {
+            Ok(Some(old)) => old,
+            Ok(None) => return Ok(outcome),
+            Err(Failure::Yielded) => return Err(Failure::Yielded),
+            Err(failure) => {
+                let message = format!("to tell whether that is an existing violation, the policy {failure}");
+                outcome.remarks.push(Remark::new(Severity::Error, message));
+                return Ok(outcome);
+            }
+        };
+        match (Comparison { policy: self, request, view, budget, started: Instant::now() }).waive(&outcome, &old) {
             Ok(Some(waived)) => Ok(waived),
             Err(Failure::Yielded) => Err(Failure::Yielded),
             Ok(None) | Err(_) => Ok(outcome),
         }
+    }
+
+    /// Whether it compares a controller's new object of this kind with the last one. If it reads that kind, the last one
+    /// may be the very cause of the denial.
+    pub(crate) fn compares_made(&self, kind: &TypeMeta) -> bool {
+        self.existing_violations == ExistingViolations::Warn
+            && !self.registration().kinds_read().any(|read| read.same_as(kind))
+    }
+
+    fn old_version(&self, request: &Request, budget: TimeBudget) -> Result<Option<Json>, Failure> {
+        if request.operation != Operation::Create {
+            return Ok(request.old_object.clone().filter(|_| request.operation == Operation::Update));
+        }
+        if !self.compares_made(&request.kind) || !request.subresource.is_empty() {
+            return Ok(None);
+        }
+        if request.caused_by.is_some() {
+            return Ok(request.predecessor.clone());
+        }
+        let services = request.services.as_ref().filter(|it| it.has_cluster() && workload::is_from_controller(request));
+        let (Some(services), Some(owners), Some(new)) = (services, request.owners(), &request.object) else {
+            return Ok(None);
+        };
+        let waiter = Waiter::new(self.limits, budget, request.deadline);
+        let stored = services.last_made(&request.kind, &request.name.namespace, owners, &waiter)?;
+        Ok(stored.and_then(|stored| workload::as_predecessor(&stored, new).ok()))
     }
 }
 
@@ -61,11 +101,10 @@ struct Comparison<'a> {
 }
 
 impl Comparison<'_> {
-    fn waive(&self, outcome: &Outcome) -> Result<Option<Outcome>, Failure> {
+    fn waive(&self, outcome: &Outcome, old: &Json) -> Result<Option<Outcome>, Failure> {
         let request = self.request;
         let is_update = request.operation == Operation::Update;
-        let old = if is_update { &request.old_object } else { &request.predecessor };
-        let (Some(new), Some(old)) = (&request.object, old) else { return Ok(None) };
+        let Some(new) = &request.object else { return Ok(None) };
 
         // A fault is the old object's own if it is found both in creating that and in an update that changes nothing.
         // A rule that compares versions objects to one of these at most.
@@ -73,7 +112,7 @@ impl Comparison<'_> {
         let unchanged = is_update.then(|| Request { object: Some(old.clone()), ..request.clone() });
         let matcher = &self.policy.matcher;
         let was_judged = matcher.admits_content(&created) || unchanged.iter().any(|it| matcher.admits_content(it));
-        if !was_judged || !matcher.module_covers(&created) {
+        if !was_judged || !matcher.module_covers(&created) || !self.new_keys_are_safe(outcome, new, old)? {
             return Ok(None);
         }
         let mut earlier = vec![self.ask(created)?];
@@ -96,6 +135,23 @@ impl Comparison<'_> {
         }
         waived.code = waived.code.filter(|_| waived.denies());
         Ok(Some(waived))
+    }
+
+    /// A module that denies need not claim all of an object's keys, and may word a new conflict as it did an old one. So
+    /// each key that the update adds must be claimed and have no holder.
+    fn new_keys_are_safe(&self, outcome: &Outcome, new: &Json, old: &Json) -> Result<bool, Failure> {
+        let Self { policy, request, .. } = self;
+        if !policy.registration().claims || new == old {
+            return Ok(true);
+        }
+        let keys = |json: &Json| -> Result<HashSet<_>, Failure> {
+            let (kind, name) = (request.kind.clone(), request.name.clone());
+            let object = Object { kind, name, deleting: false, json: json.clone() };
+            Ok(policy.evaluator.index(&object, self.budget)?.into_iter().map(|entry| entry.key).collect())
+        };
+        let claims: HashMap<&str, bool> = outcome.claims.iter().map(|it| (&*it.key, it.shared_in_namespace)).collect();
+        let is_safe = |key: &str| claims.get(key).is_some_and(|shared| self.view.first_holder(key, *shared).is_none());
+        Ok(policy.index.kind_index(&request.kind).is_none() || keys(new)?.difference(&keys(old)?).all(|it| is_safe(it)))
     }
 
     /// A fault in the changed values that the module's answer left out.

@@ -14,7 +14,6 @@ mod indexing;
 mod log;
 mod matcher;
 mod module;
-mod owners;
 mod policy;
 mod request;
 mod review;
@@ -105,7 +104,11 @@ impl Engine {
 
     /// The policies worth asking about a kind. Policies for other kinds cost a request nothing.
     pub fn candidates(&self, phase: Phase, kind: &TypeMeta) -> impl Iterator<Item = &Arc<Policy>> + use<'_> {
-        let candidates = self.by_kind.get(&kind.kind).unwrap_or(&self.for_other_kinds);
-        candidates.iter().filter(move |policy| policy.runs_in(phase))
+        self.policies_for(kind).iter().filter(move |policy| policy.runs_in(phase))
+    }
+
+    /// The same for both phases.
+    pub fn policies_for(&self, kind: &TypeMeta) -> &[Arc<Policy>] {
+        self.by_kind.get(&kind.kind).unwrap_or(&self.for_other_kinds)
     }
 }

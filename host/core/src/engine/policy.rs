@@ -93,7 +93,7 @@ impl Policy {
         if self.registration().reads.is_empty() {
             View::default()
         } else {
-            View::new(self.index.clone(), request.subject())
+            View::new(self.index.clone(), request.subject()).without_pods_of(request.caused_by.clone())
         }
     }
 

@@ -4,6 +4,7 @@ use super::condition::Variables;
 use super::{Failure, Phase, Services, Wire};
 use crate::index::ObjectRef;
 use crate::object::{self, Json, Labels, NamespacedName, Object, TypeMeta};
+use crate::workload::{Owner, Owners};
 use serde::{Deserialize, Serialize};
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
@@ -57,7 +58,9 @@ pub struct Request {
     pub user: Option<Json>,
     pub object: Option<Json>,
     pub old_object: Option<Json>,
-    /// Of a Pod that a changed workload would create: the Pod that its old template made. No module sees it.
+    /// Of a Pod that nobody has sent yet: the workload that would make it.
+    pub caused_by: Option<Owner>,
+    /// Of such a Pod: the one that the workload's old template made. No module sees it.
     pub predecessor: Option<Json>,
     /// The AdmissionReview as it arrived, before any patch.
     pub envelope: Option<Json>,
@@ -75,6 +78,7 @@ pub struct Derived {
     /// Of the object and of the old one. `None` if they are not all strings.
     labels: [OnceLock<Option<Labels>>; 2],
     admission_request: OnceLock<Option<Json>>,
+    owners: OnceLock<Option<Owners>>,
     pub(super) variables: Variables,
 }
 
@@ -142,6 +146,11 @@ impl Request {
                     .ok_or_else(|| Failure::Unavailable(message.to_owned())),
             )
         })
+    }
+
+    /// The workloads that made the object, if its word for that can be taken.
+    pub fn owners(&self) -> Option<&Owners> {
+        self.derived.owners.get_or_init(|| Owners::vouched_for(self)).as_ref()
     }
 
     pub fn now(&self) -> jiff::Timestamp {

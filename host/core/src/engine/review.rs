@@ -35,16 +35,23 @@ impl Review {
     pub fn run(&mut self, engine: &Engine, phase: Phase) {
         self.begin_phase(Some(phase));
         for policy in engine.candidates(phase, &self.request.kind) {
-            if self.is_selected(policy, policy.matcher.selects(&self.request, &engine.namespaces)) {
-                let answer = policy.evaluate(&self.request, &mut policy.view(&self.request), TimeBudget::Full);
-                self.record(policy, Some(phase), answer);
-                if !self.verdict.judged_by.contains(&policy.id) {
-                    self.verdict.judged_by.push(policy.id.clone());
-                }
-            }
+            self.ask(engine, policy);
         }
         if phase == Phase::Validate {
             self.refuse_scale(engine.policies().iter());
+        }
+    }
+
+    /// Runs one policy in the phase that has begun, if it selects the request.
+    pub fn ask(&mut self, engine: &Engine, policy: &Arc<Policy>) {
+        if !self.is_selected(policy, policy.matcher.selects(&self.request, &engine.namespaces)) {
+            return;
+        }
+        let mut view = policy.view(&self.request);
+        let answer = policy.evaluate(&self.request, &mut view, TimeBudget::Full);
+        self.record(policy, self.request.phase, answer);
+        if !self.verdict.judged_by.contains(&policy.id) {
+            self.verdict.judged_by.push(policy.id.clone());
         }
     }
 

@@ -3,6 +3,7 @@
 use super::matcher::NAME_LABEL;
 use super::{Failure, Waiter};
 use crate::object::{self, Json, Labels, NamespacedName, Object, TypeMeta};
+use crate::workload::Owners;
 use parking_lot::RwLock;
 use std::collections::HashMap;
 
@@ -17,6 +18,11 @@ pub trait Services: Send + Sync {
 
     /// The object as it is stored now, past every cache.
     fn get(&self, _: &TypeMeta, _: &NamespacedName, _: &Waiter) -> Result<Option<Json>, Failure> {
+        Ok(None)
+    }
+
+    /// The stored object of this kind that these owners made last, by the same controller if there is one.
+    fn last_made(&self, _: &TypeMeta, _namespace: &str, _: &Owners, _: &Waiter) -> Result<Option<Json>, Failure> {
         Ok(None)
     }
 

@@ -28,6 +28,8 @@ pub struct Finding {
     pub message: String,
     /// Empty for the whole object.
     pub field: String,
+    /// Of a finding about the Pod that a workload would make: its field in that Pod.
+    pub pod_field: Option<String>,
     /// Why the policy gave no answer, if that is what this finding is.
     pub failure: Option<Failure>,
     /// The reason of the exception that turned this finding into a warning.
@@ -47,6 +49,7 @@ impl Finding {
             severity,
             message,
             field,
+            pod_field: None,
             failure: None,
             excepted: None,
             existing: false,

@@ -2,6 +2,7 @@
 
 use super::{Corrections, Index, KindIndex};
 use crate::object::{NamespacedName, TypeMeta};
+use crate::workload::{self, Owner};
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
@@ -56,6 +57,7 @@ pub struct View {
     index: Option<Arc<Index>>,
     corrections: Option<Arc<Corrections>>,
     subject: ObjectRef,
+    workload: Option<Owner>,
     seen: BTreeSet<ObjectRef>,
     /// It showed holders that are not in `seen`.
     showed_more: bool,
@@ -66,6 +68,11 @@ pub struct View {
 impl View {
     pub fn new(index: Arc<Index>, subject: ObjectRef) -> Self {
         Self { index: Some(index), subject, ..Self::default() }
+    }
+
+    /// A Pod that a workload would make stands for all of that workload's Pods, so it is no rival of theirs.
+    pub fn without_pods_of(self, workload: Option<Owner>) -> Self {
+        Self { workload, ..self }
     }
 
     /// Shows these objects as they were fetched, whatever the index says of them.
@@ -108,6 +115,7 @@ impl View {
             limit: limit as usize,
             other_namespaces_only,
             subject: &self.subject,
+            workload: self.workload.as_ref(),
             found: Found::default(),
         };
         let corrected = self.corrections.as_ref().map(|corrections| corrections.objects.read());
@@ -134,6 +142,7 @@ struct Search<'a> {
     limit: usize,
     other_namespaces_only: bool,
     subject: &'a ObjectRef,
+    workload: Option<&'a Owner>,
     found: Found,
 }
 
@@ -144,16 +153,28 @@ impl Search<'_> {
         if count == 0 {
             return;
         }
+        let workload = self.workload.filter(|_| kind.is("", "Pod"));
+        let is_own = |name: &NamespacedName| {
+            subject.is(kind, name)
+                || workload
+                    .is_some_and(|it| name.namespace == subject.name.namespace && workload::names_pod(it, &name.name))
+        };
+        let own_pods = workload.map_or(0, |(_, prefix)| {
+            let from = NamespacedName::new(&subject.name.namespace, prefix);
+            let alike = |name: &NamespacedName| name.namespace == from.namespace && name.name.starts_with(prefix);
+            let names = kind_index.holders(key, Some(&from)).map(|(name, _)| name).take_while(|name| alike(name));
+            names.filter(|name| is_own(name) && **name != subject.name).count()
+        });
         let entries_of =
             |id: &ObjectRef| kind_index.holders(key, Some(&id.name)).take_while(|(name, _)| id.is(kind, name)).count();
-        let others_hidden = hidden.into_iter().flatten().filter(|id| !subject.is(&id.kind, &id.name));
-        self.found.total += (count - others_hidden.chain([subject]).map(entries_of).sum::<usize>()) as u32;
+        let others_hidden = hidden.into_iter().flatten().filter(|id| !is_own(&id.name));
+        self.found.total += (count - own_pods - others_hidden.chain([subject]).map(entries_of).sum::<usize>()) as u32;
 
         // Jump over the namespace rather than walk it: thousands of its objects may share the key.
         let (skipping, own) = (self.other_namespaces_only, &subject.name.namespace);
         let before = kind_index.holders(key, None).take_while(|(name, _)| !skipping || name.namespace < *own);
         let after = skipping.then(|| kind_index.holders(key, Some(&NamespacedName::new(&format!("{own}\0"), ""))));
-        let others = before.chain(after.into_iter().flatten()).filter(|(name, _)| !subject.is(kind, name));
+        let others = before.chain(after.into_iter().flatten()).filter(|(name, _)| !is_own(name));
         let holders = others.map(|(name, held)| Holder {
             id: ObjectRef { kind: kind.clone(), name: name.clone() },
             deleting: held.deleting,

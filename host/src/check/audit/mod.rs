@@ -3,17 +3,24 @@
 //! A kind is listed once to fill the indexes and once more to be judged, so no more than a few
 //! batches of objects are ever held.
 
+mod pods;
+
 use super::stale::{self, Extent};
 use crate::cluster::{Api, ApiError, ApiResource, Selection, Stored, namespaces};
 use crate::input::Diagnostic;
 use crate::report::{Judged, Report};
+use crate::workload;
 use anyhow::Context;
 use futures::StreamExt;
+use http::StatusCode;
+use pods::ReportedOnPods;
 use rayon::prelude::*;
 use std::collections::BTreeSet;
 use tokio::sync::mpsc;
+use usher_apiserver::Schemas;
 use usher_core::engine::{Engine, Operation, Phase, Policy, Request, Review};
 use usher_core::object::{NamespacedName, Object, TypeMeta};
+use usher_core::workload::{WorkloadKind, pod_kind};
 
 /// How far fetching may run ahead of judging, in batches.
 const BACKLOG: usize = 8;
@@ -37,22 +44,44 @@ pub async fn audit(api: &Api, engine: &Engine, namespace: Option<&str>) -> anyho
         audit.index(phase).await;
     }
     let selection = Selection { namespace: namespace.map(str::to_owned), ..Selection::default() };
+    let (server, mut on_pods, mut is_complete) = (Schemas::default(), ReportedOnPods::default(), true);
+    // Pods sort before the workloads that make them.
     for served in audit.matched(&groups).await.iter().filter(|served| served.namespaced || namespace.is_none()) {
+        let is_only_for_pods = !engine.policies().iter().any(|policy| may_judge(policy, served));
         let judge = |Stored { object, .. }: &Stored| {
             let mut review = mutated(engine, served, object);
             review.run(engine, Phase::Validate);
-            Judged::new(object, Operation::Create, None, review.verdict)
+            if !pods::is_finished_job(object) {
+                workload::judge_pod(engine, &server, &mut review);
+                on_pods.drop_repeats(object, &mut review.verdict);
+            }
+            let is_left_out =
+                is_only_for_pods && review.verdict.judged_by.is_empty() && review.verdict.findings.is_empty();
+            let places = ReportedOnPods::places(&review);
+            (!is_left_out).then(|| (Judged::new(object, Operation::Create, None, review.verdict), places))
         };
-        let mut results = Vec::new();
-        let listed = list(api, served, &selection, |batch| results.par_extend(batch.par_iter().map(judge))).await;
-        audit.report.extend(results);
-        if let Err(error) = listed {
-            audit.cannot_list(&served.kind, &error);
+        let mut results: (Vec<_>, Vec<_>) = Default::default();
+        let listed =
+            list(api, served, &selection, |batch| results.par_extend(batch.par_iter().filter_map(judge))).await;
+        audit.report.extend(results.0);
+        on_pods.extend(results.1.into_iter().flatten());
+        match listed {
+            // The stored Pods are judged all the same.
+            Err(error) if is_only_for_pods && error.is(StatusCode::FORBIDDEN) => {
+                let message = format!("cannot list {}, so their next Pods are not judged: {error}", served.kind);
+                audit.report.warnings.push(Diagnostic::in_file("cluster", message));
+                is_complete = false;
+            }
+            Err(error) => audit.cannot_list(&served.kind, &error),
+            Ok(()) => {}
         }
     }
     let mut report = audit.report;
-    let extent =
-        if report.errors.is_empty() { namespace.map_or(Extent::Whole, Extent::Namespace) } else { Extent::Part };
+    let extent = if is_complete && report.errors.is_empty() {
+        namespace.map_or(Extent::Cluster, Extent::Namespace)
+    } else {
+        Extent::Part
+    };
     report.warnings.extend(stale::exceptions(engine, &report.results, extent));
     Ok(report)
 }
@@ -108,7 +137,11 @@ impl Audit<'_> {
     /// The stored kinds whose creation some policy may judge, in order of group and kind.
     async fn matched(&mut self, all_groups: &[String]) -> Vec<ApiResource> {
         let matches = || self.engine.policies().iter().flat_map(|policy| &policy.registration().matches);
-        let wanted = |group: &&String| matches().any(|it| it.kind.is_wildcard() || it.kind.group() == *group);
+        let judges_pods = !self.engine.policies_for(&pod_kind()).is_empty();
+        let wanted = |group: &&String| {
+            matches().any(|it| it.kind.is_wildcard() || it.kind.group() == *group)
+                || judges_pods && WorkloadKind::ALL.iter().any(|kind| kind.type_meta().group() == *group)
+        };
         let groups: BTreeSet<&String> = all_groups.iter().filter(wanted).collect();
         let api = self.api;
         let mut discovered =
@@ -125,7 +158,10 @@ impl Audit<'_> {
                 Err(error) => self.complain(format!("cannot discover the kinds of {group}: {error}")),
             }
         }
-        matched.retain(|served| self.engine.policies().iter().any(|policy| may_judge(policy, served)));
+        matched.retain(|served| {
+            let request = Request::for_resource(&served.kind, &served.plural, served.namespaced);
+            self.engine.policies().iter().any(|policy| may_judge(policy, served) || policy.may_judge_pods_of(&request))
+        });
         for served in &mut matched {
             let asked =
                 |kind: &&TypeMeta| kind.same_as(&served.kind) && served.versions.iter().any(|it| it == kind.version());
