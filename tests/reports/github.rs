@@ -23,7 +23,7 @@ fn a_name_cannot_start_a_command_or_add_a_property() {
     assert_eq!(keys, ["file", "line", "col", "title"]);
     assert!(properties.starts_with("file=a b%2Cc%3A<i>%25#.json,"), "{properties}");
     assert!(message.contains("%250A,%0A::error::x"), "{message}");
-    assert_eq!(ran.stdout.lines().count(), 2);
+    assert_eq!(ran.stdout.lines().count(), 3);
 }
 
 #[test]

@@ -30,7 +30,7 @@ fn markup_in_a_name_stays_text() {
         return;
     }
     let report = markup("junit").stdout;
-    assert_eq!(query(&report, "count(//*)"), "4");
+    assert_eq!(query(&report, "count(//*)"), "6");
     for text in ["//testcase/@name", "//failure/@message", "//failure"] {
         assert!(query(&report, text).contains(MARKUP.lines().next().unwrap()), "{text} in {report}");
     }

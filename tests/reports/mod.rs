@@ -1,6 +1,7 @@
 //! The output formats, `inspect` and completions.
 
 mod browser;
+mod coverage;
 mod github;
 mod html;
 mod inspect;

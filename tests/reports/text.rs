@@ -47,5 +47,5 @@ fn outputs_are_shown_on_request() {
 fn without_a_file_the_field_is_named() {
     let Some(report) = audited("text") else { return };
     let finding = format!("error[keys]: {DUPLICATE}\n = Thing reports-east/cart, at spec.key\n");
-    assert_eq!(report, finding + "\n1 object: 1 denied, 0 warnings\n");
+    assert_eq!(report, finding + "\nObjects judged: keys 1\n1 object: 1 denied, 0 warnings\n");
 }

@@ -3,7 +3,7 @@
 use super::diagnostic::Diagnostic;
 use super::tape::{Id, Members, Tape, Value};
 use std::path::Path;
-use usher_core::object::TypeMeta;
+use usher_core::object::{TypeMeta, builtin_kinds};
 
 /// API groups that tools use for their own configuration, and that no cluster serves.
 const TOOL_GROUPS: [&str; 14] = [
@@ -50,9 +50,10 @@ pub fn is_tool_configuration(document: &Members) -> bool {
 pub fn half_an_identity(document: &Members) -> Option<&'static str> {
     let has = |name| document.iter().any(|(key, _)| key.eq_ignore_ascii_case(name));
     let has_content = ["metadata", "spec", "data", "items"].into_iter().any(has);
+    let is_builtin = || builtin_kinds::kinds().any(|(_, kind)| document.text("kind") == Some(kind));
     match (has("apiVersion"), has("kind")) {
         (true, false) if !has_content => Some("this has an apiVersion, but no kind and no metadata"),
-        (false, true) if !has_content => Some("this has a kind, but no apiVersion and no metadata"),
+        (false, true) if !has_content && !is_builtin() => Some("this has a kind, but no apiVersion and no metadata"),
         _ => None,
     }
 }
