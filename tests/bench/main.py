@@ -6,14 +6,17 @@ import sys
 import tempfile
 
 import cluster
+import expressions
 import files
 import growth
+import rendering
 import reviews
 from harness import KUBEWARDEN, WORK
 
 ALL = [
     *(reviews.naming, reviews.many_policies, reviews.uniqueness, reviews.isolation, reviews.same_module),
     *(reviews.conditions, reviews.waits, cluster.stores),
+    *(expressions.cel, expressions.condition, rendering.rendered),
     *(files.small, files.large, files.layouts, growth.rules, growth.versions, growth.formats),
     *(cluster.claims, cluster.index, cluster.changes, cluster.audits),
 ]

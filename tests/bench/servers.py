@@ -41,11 +41,11 @@ def kubewarden(policies: Json, tls: bool = False, pinned: bool = True) -> Runnin
     return policy_server(program, policies, "/readiness", f"/validate/{next(iter(policies))}", tls, pinned)
 
 
-def opa(tls: bool = False) -> Running:
+def opa(tls: bool = False, rule: str = "naming") -> Running:
     port = free_port()
     secure: Command = ["--tls-cert-file", certificate()[0], "--tls-private-key-file", certificate()[1]] if tls else []
     flags = ["--server", "--skip-version-check", "--log-level", "error", "--addr", f"127.0.0.1:{port}"]
-    command = ["opa", "run", *flags, *secure, PEERS / "naming.rego", PEERS / "webhook.rego"]
+    command = ["opa", "run", *flags, *secure, PEERS / f"{rule}.rego", PEERS / "webhook.rego"]
     return serving(command, port, f"{'https' if tls else 'http'}://127.0.0.1:{port}/health", "/", tls)
 
 

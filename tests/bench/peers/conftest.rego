@@ -1,3 +1,3 @@
 package main
 
-deny contains message if some message in data.naming.faults(input)
+deny contains message if some message in data.rule.faults(input)

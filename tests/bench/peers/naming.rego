@@ -1,5 +1,5 @@
 # The benchmark's naming rule. It checks less than usher's: no repeated words and no suggestions.
-package naming
+package rule
 
 forbidden := {"tmp", "test"}
 

@@ -2,7 +2,7 @@ package system
 
 main := {"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response}
 
-faults := data.naming.faults(input.request.object)
+faults := data.rule.faults(input.request.object)
 
 response := {"uid": input.request.uid, "allowed": true} if count(faults) == 0
 

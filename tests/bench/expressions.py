@@ -1,0 +1,61 @@
+"""CEL beside OPA and conftest."""
+
+from contextlib import ExitStack
+
+import servers
+from harness import Json, relative_costs, show, side_by_side
+from objects import deployment, review
+from reviews import BAD, BUILT_IN, GOOD
+
+CONTAINERS = "object.spec.template.spec.containers"
+
+
+def three_containers(registry: str) -> Json:
+    """About 3.2 kB."""
+    workload = deployment("shop", "shop-checkout-api", 2)
+    pod = workload["spec"]["template"]["spec"]
+    pod["containers"] = [
+        pod["containers"][0] | {"name": name, "image": f"{origin}/{name}:1.4.2"}
+        for name, origin in {"main": "registry.example.com", "logs": "registry.example.com", "proxy": registry}.items()
+    ]
+    return review(workload)
+
+
+def usual_policy(number: int) -> Json:
+    """No two are the same, so that nothing can be computed once for all."""
+    limits = f"{CONTAINERS}.all(c, has(c.resources.limits) && has(c.resources.limits.memory) && c.name != 'n{number}')"
+    registry = f"{CONTAINERS}.all(c, c.image.startsWith('registry.example.com/'))"
+    validations = [
+        {"expression": limits, "message": "every container needs a memory limit"},
+        {"expression": registry, "message": "images must come from registry.example.com"},
+    ]
+    rules = [{"apiGroups": ["apps"], "resources": ["deployments"]}]
+    return {"module": "builtin:cel", "rules": rules, "settings": {"validations": validations}}
+
+
+def cel() -> None:
+    """A memory limit and a registry for each of three containers, one core"""
+    good, bad = three_containers("registry.example.com"), three_containers("elsewhere.example.com")
+    with ExitStack() as stack:
+        running = {
+            "OPA, one rule": servers.opa(rule="containers"),
+            "usher, one policy": servers.usher({"p": usual_policy(0)}),
+            "usher, twenty policies": servers.usher({f"p{n}": usual_policy(n) for n in range(20)}),
+        }
+        started = [stack.enter_context(server) for server in running.values()]
+        for server in started:
+            server.verify(good, bad)
+        loads = side_by_side(started, good)
+        for name, load in zip(running, loads, strict=True):
+            show(name, str(load), load.rate / loads[0].rate)
+
+
+def condition() -> None:
+    """The naming rule without and with a matchCondition, one core"""
+    test = {"name": "c", "expression": "object.metadata.labels['app.kubernetes.io/part-of'] == 'shop'"}
+    conditioned = {"naming": BUILT_IN["naming"] | {"matchConditions": [test]}}
+    with servers.usher(BUILT_IN) as plain, servers.usher(conditioned) as narrowed:
+        narrowed.verify(GOOD, BAD)
+        (without, _), (load, cost) = relative_costs([plain, narrowed], GOOD)
+        show("without", str(without))
+        show("with; cost against without", str(load), cost)
