@@ -2,7 +2,7 @@
 
 use crate::bindings::{host, rule, types};
 use crate::host::Imports;
-use crate::{Entries, Error, Field, Object, Result, Review, Rule, Verdict};
+use crate::{Entries, Error, Field, Object, Registration, Result, Review, Rule, Verdict};
 use std::any::Any;
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
@@ -45,6 +45,13 @@ impl<P: Package> rule::Guest for Module<P> {
         CONFIGURED.with(|cell| {
             cell.get_or_init(|| Box::leak(Box::new(rule)));
         });
+        let Registration(registration, declared) = registration;
+        if declared.runs_in_both_phases {
+            host::run_in_both_phases();
+        }
+        if declared.forgoes_namespaces {
+            host::forgo_namespaces();
+        }
         Ok(registration)
     }
 
@@ -66,7 +73,7 @@ impl<P: Package> rule::Guest for Module<P> {
     }
 }
 
-pub(crate) fn configure<R: Rule>(settings: &str) -> Result<(R, types::Registration)> {
+pub(crate) fn configure<R: Rule>(settings: &str) -> Result<(R, Registration)> {
     let settings = if settings == "{}" { R::EMPTY_SETTINGS } else { settings };
     let mut reader = serde_json::Deserializer::from_str(settings);
     // A misspelt key must not turn a check off, even if the author left out `deny_unknown_fields`.
@@ -79,7 +86,7 @@ pub(crate) fn configure<R: Rule>(settings: &str) -> Result<(R, types::Registrati
     if let Some(field) = unknown {
         return Err(Error::at(field, "unknown field"));
     }
-    let registration = rule.register()?.0;
+    let registration = rule.register()?;
     Ok((rule, registration))
 }
 

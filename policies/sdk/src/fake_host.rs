@@ -50,6 +50,14 @@ impl Host for FakeHost<'_> {
     fn now(&self) -> u64 {
         self.now.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_millis() as u64
     }
+
+    fn apply_configuration(&self, _: &str, _: &str) -> Result<String, String> {
+        trap("the harness has no schemas; test an apply configuration with a case file".to_owned())
+    }
+
+    fn request_phase(&self) -> Option<types::Phase> {
+        None
+    }
 }
 
 impl FakeHost<'_> {

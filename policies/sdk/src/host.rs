@@ -9,6 +9,8 @@ pub(crate) trait Host {
     fn request_namespace(&self) -> Option<String>;
     fn get_object(&self, api_version: &str, kind: &str, namespace: &str, name: &str) -> Option<String>;
     fn now(&self) -> u64;
+    fn apply_configuration(&self, object: &str, configuration: &str) -> Result<String, String>;
+    fn request_phase(&self) -> Option<types::Phase>;
 }
 
 /// In a module this must not be a trait object, whose vtable would import every function. usher
@@ -40,5 +42,13 @@ impl Host for Imports {
 
     fn now(&self) -> u64 {
         host::now()
+    }
+
+    fn apply_configuration(&self, object: &str, configuration: &str) -> Result<String, String> {
+        host::apply_configuration(object, configuration)
+    }
+
+    fn request_phase(&self) -> Option<types::Phase> {
+        host::request_phase()
     }
 }

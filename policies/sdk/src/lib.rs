@@ -62,7 +62,7 @@ mod tree;
 mod verdict;
 mod workload;
 
-pub use bindings::types::{Level, Operation, Severity};
+pub use bindings::types::{Level, Operation, Phase, Severity};
 pub use error::{Error, Result};
 pub use field::Field;
 pub use image::ImageReference;

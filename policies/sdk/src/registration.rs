@@ -62,7 +62,14 @@ impl Kind {
 /// ```
 #[derive(Debug, Clone)]
 #[must_use]
-pub struct Registration(pub(crate) types::Registration);
+pub struct Registration(pub(crate) types::Registration, pub(crate) Declared);
+
+/// What the contract takes through host calls, as its record cannot grow.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Declared {
+    pub runs_in_both_phases: bool,
+    pub forgoes_namespaces: bool,
+}
 
 impl Default for Registration {
     fn default() -> Self {
@@ -73,13 +80,8 @@ impl Default for Registration {
 impl Registration {
     /// A rule that may deny, and matches nothing yet.
     pub fn new() -> Self {
-        Self(types::Registration {
-            matches: Vec::new(),
-            reads: Vec::new(),
-            denies: true,
-            patches: false,
-            claims: false,
-        })
+        let (matches, reads) = (Vec::new(), Vec::new());
+        Self(types::Registration { matches, reads, denies: true, patches: false, claims: false }, Declared::default())
     }
 
     /// Matches these operations on a kind.
@@ -101,6 +103,26 @@ impl Registration {
     /// Matches these operations in files and audits, but never in admission.
     pub fn on_offline(self, kind: Kind, operations: &[Operation]) -> Self {
         self.matching(kind, operations, "", true)
+    }
+
+    /// Matches whatever the `rules` of the policy's entry name. An entry without any is refused.
+    pub fn on_entry_rules(self) -> Self {
+        let operations = [Operation::Create, Operation::Update, Operation::Delete, Operation::Connect];
+        self.matching(Kind::any(), &operations, "*", false)
+    }
+
+    /// Whether these settings may call [`Review::namespace`](crate::Review::namespace). If not, usher
+    /// need not keep the Namespaces for a module that calls it under other settings.
+    pub fn needs_namespaces(mut self, needs: bool) -> Self {
+        self.1.forgoes_namespaces = !needs;
+        self
+    }
+
+    /// A rule that patches is asked again once all patches are applied. See
+    /// [`Review::phase`](crate::Review::phase).
+    pub fn in_both_phases(mut self) -> Self {
+        self.1.runs_in_both_phases = true;
+        self
     }
 
     /// Sends the stored objects of a kind through [`Rule::index`](crate::Rule::index).

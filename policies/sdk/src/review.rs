@@ -4,7 +4,7 @@ use crate::bindings::types;
 #[cfg(target_arch = "wasm32")]
 use crate::host::Host;
 use crate::host::HostRef;
-use crate::{AdmissionRequest, Found, Holder, Kind, Object, Operation, Query, Result, StoredObject};
+use crate::{AdmissionRequest, Error, Found, Holder, Kind, Object, Operation, Phase, Query, Result, StoredObject};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::time::{Duration, SystemTime};
@@ -65,6 +65,19 @@ impl<'a> Review<'a> {
     /// [`SystemTime::now`], which panics in a module without WASI.
     pub fn now(&self) -> SystemTime {
         SystemTime::UNIX_EPOCH + Duration::from_millis(self.host.now())
+    }
+
+    /// For a rule that runs [in both phases](crate::Registration::in_both_phases). `None` if this
+    /// call stands for both, as it does in the test harness.
+    pub fn phase(&self) -> Option<Phase> {
+        self.host.request_phase()
+    }
+
+    /// Merges a part of an object into an object of the kind under review, as a MutatingAdmissionPolicy's
+    /// `ApplyConfiguration` does: the items of a list such as `containers` are told apart by their keys.
+    /// All three are JSON text. If usher lacks the kind's schema, the call does not return and the request fails.
+    pub fn apply_configuration(&self, object: &str, configuration: &str) -> Result<String> {
+        self.host.apply_configuration(object, configuration).map_err(Error::new)
     }
 
     /// The Namespace that the object is in; `None` for a cluster-scoped object. If usher does not

@@ -13,6 +13,11 @@ pub fn namespace(request: &Request, waiter: &Waiter) -> Result<Option<Json>, Fai
     }
 }
 
+/// The inner error is the configuration's fault.
+pub fn apply_configuration(_: &str, _: &str, request: &Request, _: &Waiter) -> Result<Result<String, String>, Failure> {
+    Err(Failure::Unavailable(format!("the schema of {} is not known", request.kind)))
+}
+
 /// The stored objects that a policy's entry lets its rule get.
 #[derive(Clone, Default)]
 pub struct Granted {

@@ -32,6 +32,7 @@ pub fn registration(registered: types::Registration) -> Result<Registration, Fai
                 offline_only: it.offline_only,
             })
             .collect(),
+        needs_rules: registered.matches.iter().any(|it| it.subresource == "*" && named(&it.kind).is_wildcard()),
         denies: registered.denies,
         patches: registered.patches,
         claims: registered.claims,

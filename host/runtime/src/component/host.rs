@@ -7,7 +7,9 @@ use crate::sandbox::Meter;
 use std::sync::Arc;
 use std::time::SystemTime;
 use tracing::Level;
-use usher_core::engine::{Failure, Limits, ModuleLog, ReportedFailure, Request, Setup, TimeBudget, Waiter, clipped};
+use usher_core::engine::{
+    Failure, Limits, ModuleLog, Phase, ReportedFailure, Request, Setup, TimeBudget, Waiter, clipped,
+};
 use usher_core::index::{Holder, Query, View};
 use usher_core::object::{NamespacedName, TypeMeta};
 
@@ -17,6 +19,13 @@ const INLINE_LOOKUP_BYTES: usize = 2 << 20;
 /// Roughly what a holder or an answer weighs beside its text.
 const RECORD_BYTES: usize = 128;
 
+/// What a rule has said in `configure`, beside its registration.
+#[derive(Clone, Copy, Default)]
+pub struct Declared {
+    pub runs_in_both_phases: bool,
+    pub forgoes_namespaces: bool,
+}
+
 pub struct State {
     log: ModuleLog,
     pub meter: Meter,
@@ -25,6 +34,7 @@ pub struct State {
     pub request: Option<Arc<Request>>,
     /// Why this `evaluate` could not decide, by its own account.
     pub failure: Option<Failure>,
+    pub declared: Declared,
     granted: Granted,
     waiter: Waiter,
     pub wasi: Wasi,
@@ -41,6 +51,7 @@ impl State {
             view: View::default(),
             request: None,
             failure: None,
+            declared: Declared::default(),
             granted,
             waiter: Waiter::new(setup.limits, TimeBudget::Inline, None),
             wasi: Wasi::new(setup.limits),
@@ -163,6 +174,32 @@ impl host::Host for State {
             Some(request) => request.now().as_millisecond().try_into().unwrap_or_default(),
             None => SystemTime::UNIX_EPOCH.elapsed()?.as_millis() as u64,
         })
+    }
+
+    fn apply_configuration(
+        &mut self,
+        object: String,
+        configuration: String,
+    ) -> wasmtime::Result<Result<String, String>> {
+        let request = self.request_for("apply-configuration")?;
+        Ok(context::apply_configuration(&object, &configuration, request, &self.waiter())?)
+    }
+
+    fn request_phase(&mut self) -> wasmtime::Result<Option<types::Phase>> {
+        Ok(self.request_for("request-phase")?.phase.map(|phase| match phase {
+            Phase::Mutate => types::Phase::Mutate,
+            Phase::Validate => types::Phase::Validate,
+        }))
+    }
+
+    fn run_in_both_phases(&mut self) -> wasmtime::Result<()> {
+        self.declared.runs_in_both_phases = true;
+        Ok(())
+    }
+
+    fn forgo_namespaces(&mut self) -> wasmtime::Result<()> {
+        self.declared.forgoes_namespaces = true;
+        Ok(())
     }
 }
 

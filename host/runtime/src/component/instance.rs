@@ -4,7 +4,7 @@ use super::Linked;
 use super::bindings::exports::usher::policy::rule::Guest;
 use super::bindings::{Policy, types};
 use super::convert;
-use super::host::State;
+use super::host::{Declared, State};
 use crate::sandbox::{classify, set_deadline};
 use std::sync::Arc;
 use usher_core::engine::{Failure, Limits, Request, SettingsError, Setup, TimeBudget};
@@ -47,6 +47,10 @@ impl Instance {
         self.store.data_mut().meter.end_call();
         self.baseline = self.store.data().meter.used();
         Ok(answer.map_err(|error| SettingsError { field: error.field, message: error.message }))
+    }
+
+    pub fn declared(&self) -> Declared {
+        self.store.data().declared
     }
 
     pub fn call<T>(

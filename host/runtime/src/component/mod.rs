@@ -97,10 +97,12 @@ impl Module for Linked {
 
     fn configure(&self, setup: &Setup) -> Result<Arc<dyn Evaluator>, ConfigureError> {
         let mut instance = Instance::new(self, setup)?;
+        let registered = instance.configure(&setup.settings)??;
         let registration = Registration {
             stores: self.granted(setup).stores,
-            asks_for_namespaces: self.asks_for_namespaces,
-            ..convert::registration(instance.configure(&setup.settings)??)?
+            asks_for_namespaces: self.asks_for_namespaces && !instance.declared().forgoes_namespaces,
+            runs_in_both_phases: instance.declared().runs_in_both_phases,
+            ..convert::registration(registered)?
         };
         Ok(Arc::new(Configured {
             linked: self.clone(),
