@@ -8,6 +8,7 @@ mod cases;
 mod check;
 mod cluster;
 mod config;
+mod faults;
 mod finalizers;
 mod install;
 mod kubewarden;

@@ -2,7 +2,7 @@
 
 use futures::FutureExt;
 use std::sync::Arc;
-use usher_apiserver::{Refusal, Schemas};
+use usher_apiserver::{ApiServer, Refusal};
 use usher_core::engine::{Engine, Phase, Review, Verdict};
 use usher_core::object::{Json, Object};
 use usher_core::workload::CausedPod;
@@ -21,14 +21,14 @@ impl Runner for Engine {
 }
 
 /// If this validated review is of a workload, adds the findings about its Pod.
-pub fn judge_pod(engine: &Engine, server: &Schemas, review: &mut Review) {
+pub fn judge_pod(engine: &Engine, server: &ApiServer, review: &mut Review) {
     if let Some(pod) = CausedPod::of(engine, &review.request) {
         // An engine never waits, so this is ready at once.
         judge(engine, server, &pod, &mut review.verdict).now_or_never();
     }
 }
 
-pub async fn judge(runner: &impl Runner, server: &Schemas, pod: &CausedPod, verdict: &mut Verdict) {
+pub async fn judge(runner: &impl Runner, server: &ApiServer, pod: &CausedPod, verdict: &mut Verdict) {
     let Some(object) = &pod.object else { return pod.report_unjudged("the template is malformed", verdict) };
     let predecessor = match &pod.predecessor {
         Some(old) => mutated(runner, server, pod, old, None).await.ok().and_then(|it| it.request.object.clone()),
@@ -46,12 +46,12 @@ pub async fn judge(runner: &impl Runner, server: &Schemas, pod: &CausedPod, verd
 /// The review of a Pod up to its validating phase.
 async fn mutated(
     runner: &impl Runner,
-    server: &Schemas,
+    server: &ApiServer,
     pod: &CausedPod,
     sent: &Object,
     predecessor: Option<Json>,
 ) -> Result<Review, Refusal> {
-    let receive = |object: Object| Ok(Object { json: server.decode(&object)?.json, ..object });
+    let receive = |object: Object| Ok(Object { json: server.receive(&object, None)?.json, ..object });
     let mut object = receive(sent.clone())?;
     let mut review = pod.review(&object);
     Arc::make_mut(&mut review.request).predecessor = predecessor;
@@ -61,7 +61,7 @@ async fn mutated(
     }
     let object = CausedPod::named(object);
     let request = Arc::make_mut(&mut review.request);
-    request.object = Some(server.prepare(&object, None)?);
+    request.object = Some(server.schemas.prepare(&object, None)?);
     (request.name, request.derived) = (object.name, Default::default());
     Ok(review)
 }

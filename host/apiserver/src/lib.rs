@@ -4,10 +4,12 @@
 //! object, [`Schemas::prepare`], and the validating phase. A webhook that asks for another version of the kind is
 //! shown the result of [`Schemas::convert`].
 
+mod plugins;
 mod refusal;
 mod schema;
 mod schemas;
 
+pub use plugins::{ApiServer, Plugins};
 pub use refusal::{Reason, Refusal};
 pub use schema::{ListType, Schema, Type};
 pub use schemas::{Decoded, Schemas};

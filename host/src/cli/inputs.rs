@@ -59,6 +59,7 @@ impl InputArgs {
             part.policies = Report::of(engine).policies;
             part.errors.extend(judgement.problems);
             part.warnings.extend(judgement.warnings);
+            part.unchecked.extend(judgement.unchecked);
             part.extend(judgement.results);
             if last == Phase::Validate && part.results.is_empty() && part.errors.is_empty() {
                 // A wrong path, or a renderer that failed upstream in a pipe, must not pass as clean.

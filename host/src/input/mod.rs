@@ -26,7 +26,7 @@ mod revision;
 mod scalar;
 mod selection;
 mod slice;
-mod sops;
+pub mod sops;
 mod source;
 mod tape;
 #[cfg(test)]

@@ -10,7 +10,12 @@ const CIPHERTEXT: &str = "ENC[AES256_GCM,";
 pub const WHOLE: &str = "sops has encrypted this object; to judge it, pipe `sops --decrypt` into usher";
 pub const VALUES: &str = "sops has encrypted values of this object, so only the rest of it was judged";
 
-pub fn is_encrypted(tape: &Tape, document: &Members) -> bool {
+/// Whether JSON text has an encrypted value, as it is or in base64.
+pub fn holds_ciphertext(json: &str) -> bool {
+    json.contains(CIPHERTEXT) || json.contains(&BASE64_STANDARD.encode(CIPHERTEXT))
+}
+
+pub(super) fn is_encrypted(tape: &Tape, document: &Members) -> bool {
     document.get("sops").is_some_and(|record| tape.members(record).get("mac").is_some())
 }
 

@@ -4,7 +4,7 @@ use super::Webhook;
 use super::scope::Scope;
 use crate::workload::{self, Runner};
 use tokio::time::{Instant, timeout_at};
-use usher_apiserver::Schemas;
+use usher_apiserver::ApiServer;
 use usher_core::engine::{Engine, Phase, Review};
 use usher_core::workload::CausedPod;
 
@@ -19,7 +19,7 @@ impl Webhook {
             return pod.report_unjudged(&reason, &mut review.verdict);
         }
         let deadline = deadline - deadline.saturating_duration_since(Instant::now()) / 2;
-        let (runner, server) = (Scheduled { webhook: self, engine, deadline }, Schemas::default());
+        let (runner, server) = (Scheduled { webhook: self, engine, deadline }, ApiServer::default());
         if timeout_at(deadline, workload::judge(&runner, &server, pod, &mut review.verdict)).await.is_err() {
             pod.report_unjudged("the policies did not answer in time", &mut review.verdict);
         }

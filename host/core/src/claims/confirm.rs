@@ -61,11 +61,19 @@ fn evaluate(
     if outcome.denies() {
         return Ok((outcome, view.into_seen(), corrections));
     }
-    // A module that saw a holder and allows has decided. One that never looked relies on its claim alone.
-    let rivals = rivals(&view, &outcome.claims);
-    if let Some(rival) = rivals.iter().find(|rival| !view.may_have_shown(rival)) {
-        let message = format!("a key that this object claims is held by {rival}");
-        outcome.remarks.push(Remark::new(Severity::Error, message));
-    }
+    let rivals = outcome.yield_to_unseen_rival(&view);
     Ok((outcome, rivals, corrections))
+}
+
+impl Outcome {
+    /// A module that saw a holder and allows has decided. One that never looked relies on its claim alone, so a holder
+    /// turns its answer into a denial. Returns the holders.
+    pub(crate) fn yield_to_unseen_rival(&mut self, view: &View) -> BTreeSet<ObjectRef> {
+        let rivals = if self.denies() { BTreeSet::new() } else { rivals(view, &self.claims) };
+        if let Some(rival) = rivals.iter().find(|rival| !view.may_have_shown(rival)) {
+            let message = format!("a key that this object claims is held by {rival}");
+            self.remarks.push(Remark::new(Severity::Error, message));
+        }
+        rivals
+    }
 }

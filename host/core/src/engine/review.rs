@@ -48,7 +48,10 @@ impl Review {
             return;
         }
         let mut view = policy.view(&self.request);
-        let answer = policy.evaluate(&self.request, &mut view, TimeBudget::Full);
+        let mut answer = policy.evaluate(&self.request, &mut view, TimeBudget::Full);
+        if let Some(outcome) = answer.as_mut().ok().filter(|_| self.request.phase == Some(Phase::Validate)) {
+            outcome.yield_to_unseen_rival(&view);
+        }
         self.record(policy, self.request.phase, answer);
         if !self.verdict.judged_by.contains(&policy.id) {
             self.verdict.judged_by.push(policy.id.clone());

@@ -19,12 +19,24 @@ pub fn is_wildcard_excluded(group: &str, resource: &str) -> bool {
     WILDCARD_EXCLUDED.iter().any(|spared| spared.0 == group && fits(spared.1, resource))
 }
 
+/// The groups whose objects no webhook of usher's is shown: those that configure admission, and usher itself.
+const UNREVIEWED_GROUPS: [&str; 2] = ["admissionregistration.k8s.io", "usher.dev"];
+
 impl Matcher {
     /// Whether the request is for such a resource, which neither the module nor the entry names.
-    pub fn excludes_from_wildcard(&self, Request { kind, resource, .. }: &Request) -> bool {
+    pub fn excludes_from_wildcard(&self, request: &Request) -> bool {
+        is_wildcard_excluded(&request.resource.group, &request.resource.resource) && self.leaves_unnamed(request)
+    }
+
+    /// Whether a cluster would not ask the policy about a file. A policy that names such a kind is meant for files.
+    pub fn is_never_sent(&self, request: &Request) -> bool {
+        self.excludes_from_wildcard(request)
+            || UNREVIEWED_GROUPS.contains(&&*request.resource.group) && self.leaves_unnamed(request)
+    }
+
+    fn leaves_unnamed(&self, Request { kind, resource, .. }: &Request) -> bool {
         let mut named = self.rules.iter().flatten().flat_map(|rule| &rule.resources);
-        is_wildcard_excluded(&resource.group, &resource.resource)
-            && !self.matches.iter().any(|it| it.kind.same_as(kind))
+        !self.matches.iter().any(|it| it.kind.same_as(kind))
             && !named.any(|named| named.split('/').next() == Some(&resource.resource))
     }
 }

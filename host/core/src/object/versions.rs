@@ -61,7 +61,7 @@ impl<'a> Versions<'a> {
 
 /// For each new item, the position of the old item that it was. Equal items pair up first, then maps with the same
 /// `name`, and maps without one in their order. No old item is used twice.
-pub(super) fn pair(new: &[Value], old: &[Value]) -> Vec<Option<usize>> {
+pub fn pair(new: &[Value], old: &[Value]) -> Vec<Option<usize>> {
     let mut by_value = HashMap::<&Value, VecDeque<usize>>::new();
     old.iter().enumerate().for_each(|(position, item)| by_value.entry(item).or_default().push_back(position));
     let mut pairs: Vec<_> = new.iter().map(|item| by_value.get_mut(item)?.pop_front()).collect();

@@ -17,7 +17,7 @@ use pods::ReportedOnPods;
 use rayon::prelude::*;
 use std::collections::BTreeSet;
 use tokio::sync::mpsc;
-use usher_apiserver::Schemas;
+use usher_apiserver::ApiServer;
 use usher_core::engine::{Engine, Operation, Phase, Policy, Request, Review};
 use usher_core::object::{NamespacedName, Object, TypeMeta};
 use usher_core::workload::{WorkloadKind, pod_kind};
@@ -44,7 +44,7 @@ pub async fn audit(api: &Api, engine: &Engine, namespace: Option<&str>) -> anyho
         audit.index(phase).await;
     }
     let selection = Selection { namespace: namespace.map(str::to_owned), ..Selection::default() };
-    let (server, mut on_pods, mut is_complete) = (Schemas::default(), ReportedOnPods::default(), true);
+    let (server, mut on_pods, mut is_complete) = (ApiServer::default(), ReportedOnPods::default(), true);
     // Pods sort before the workloads that make them.
     for served in audit.matched(&groups).await.iter().filter(|served| served.namespaced || namespace.is_none()) {
         let is_only_for_pods = !engine.policies().iter().any(|policy| may_judge(policy, served));

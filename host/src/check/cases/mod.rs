@@ -98,7 +98,7 @@ impl Suite {
     /// means that the case cannot be run as written.
     pub fn run(&self, position: usize, subject: &Subject) -> Result<Vec<String>, Diagnostic> {
         let (case, origin) = (&self.cases[position], self.origin_of(position));
-        let state = self.state(case, &origin)?;
+        let state = ClusterState { as_requests: matches!(subject, Subject::Module(_)), ..self.state(case, &origin)? };
         let policies = match subject {
             Subject::Module(compiled) => vec![self.configure(&**compiled, case, &state, &origin)?],
             Subject::Policies(_) if !case.settings.is_null() => {

@@ -1,5 +1,6 @@
 //! What a cluster's discovery would say of a kind, worked out from the files.
 
+use super::apply::is_from_cluster;
 use crate::input::{Diagnostic, Manifest};
 use rayon::prelude::*;
 use serde::Deserialize;
@@ -14,6 +15,14 @@ pub struct Catalog {
     custom: HashMap<String, HashMap<String, Custom>>,
     /// The resources that policies' rules name, by custom group.
     named: HashMap<String, Vec<String>>,
+}
+
+/// Where an object goes that names no namespace.
+#[derive(Clone, Copy)]
+pub struct Placement<'a> {
+    pub namespace: &'a str,
+    /// Also if nothing tells whether its kind is namespaced.
+    pub of_any_kind: bool,
 }
 
 #[derive(Default)]
@@ -45,14 +54,15 @@ impl Catalog {
     /// missing namespace is filled in, a stray one is dropped, and nameless objects become distinct.
     pub fn settle<const N: usize>(
         engine: &Engine,
-        namespace: &str,
+        Placement { namespace, of_any_kind }: Placement,
         mut sets: [&mut Vec<Manifest>; N],
     ) -> (Self, Vec<Diagnostic>) {
         let catalog = Self::learn(engine, sets.iter().flat_map(|set| set.iter()));
         let nameless = sets.iter_mut().flat_map(|set| set.iter_mut()).filter(|it| it.object.name.is_generated());
         nameless.zip(1..).for_each(|(manifest, serial)| manifest.object.name.serial = serial);
         let settle = |Manifest { object, location }: &mut Manifest| {
-            let wanted = match (catalog.namespaced(&object.kind)?, object.name.namespace.is_empty()) {
+            let is_namespaced = catalog.namespaced(&object.kind).unwrap_or(of_any_kind);
+            let wanted = match (is_namespaced, object.name.namespace.is_empty()) {
                 (true, true) => namespace,
                 (false, false) => "",
                 _ => return None,
@@ -73,6 +83,11 @@ impl Catalog {
         for object in objects.clone().filter(|object| !object.name.namespace.is_empty()) {
             if catalog.namespaced(&object.kind).is_none() {
                 catalog.set(object.kind.group(), &object.kind.kind, Custom { namespaced: true, plural: None });
+            }
+        }
+        for object in objects.clone().filter(|object| object.name.namespace.is_empty()) {
+            if catalog.namespaced(&object.kind).is_none() && is_from_cluster(object) {
+                catalog.set(object.kind.group(), &object.kind.kind, Custom { namespaced: false, plural: None });
             }
         }
         for (kind, namespaced) in engine.policies().iter().flat_map(|policy| &policy.registration().scopes) {
@@ -102,7 +117,8 @@ impl Catalog {
         self.custom.get(&kind.kind)?.get(kind.group())
     }
 
-    fn namespaced(&self, kind: &TypeMeta) -> Option<bool> {
+    /// `None` if nothing tells.
+    pub fn namespaced(&self, kind: &TypeMeta) -> Option<bool> {
         builtin_kinds::is_namespaced(kind).or_else(|| self.get(kind).map(|custom| custom.namespaced))
     }
 

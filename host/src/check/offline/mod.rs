@@ -1,22 +1,34 @@
-//! Judges files as if they were applied together.
+//! Judges files as if they were applied together. `docs/check.md` is the manual.
 //!
-//! Inputs are paired with their stored versions, then mutated, then all indexed, and only then
-//! validated. So no verdict depends on the order of the files.
+//! Inputs are paired with their stored versions (`changes`), turned into the writes that an applier would send (`write`),
+//! mutated, all indexed (`store`), and only then validated. So no verdict depends on the order of the files.
 
+mod admission;
+mod apply;
 mod catalog;
 mod changes;
+mod doubts;
+mod pairing;
+mod patches;
+mod placeholders;
+mod results;
 mod store;
+mod two_steps;
+mod write;
 
-use catalog::Catalog;
 pub use store::load_context;
 
 use crate::input::{Diagnostic, Manifest};
 use crate::report::Judged;
-use changes::Change;
+use admission::Admission;
+use catalog::{Catalog, Placement};
+use changes::Plan;
 use rayon::prelude::*;
 use std::collections::HashMap;
-use usher_core::engine::{Engine, Finding, Operation, Phase, Request, Review, Severity};
+use usher_apiserver::{ApiServer, Schemas};
+use usher_core::engine::{Engine, Phase};
 use usher_core::object::{Json, Object};
+use write::Write;
 
 /// Everything that is known of the cluster and of what is to be applied to it.
 #[derive(Default)]
@@ -32,6 +44,8 @@ pub struct ClusterState {
     pub is_whole: bool,
     /// Some inputs could not be read, so an object's absence does not mean that it is deleted.
     pub inputs_incomplete: bool,
+    /// The objects are as a webhook is shown them, so neither an applier nor the API server changes them.
+    pub as_requests: bool,
     /// For namespaced objects that name none.
     pub namespace: String,
     /// Kubernetes' `UserInfo`.
@@ -40,68 +54,58 @@ pub struct ClusterState {
 
 #[derive(Default)]
 pub struct Judgement {
-    /// One for each input, in order, then one for each deletion.
+    /// One for each input that the API server would take, in order, then one for each deletion.
     pub results: Vec<Judged>,
-    /// The object of each result, after the mutating policies.
+    /// The object of each result. After [`Phase::Validate`] it is what the validating policies saw. After
+    /// [`Phase::Mutate`] it is the file's object with the policies' patches.
     pub objects: Vec<Object>,
     pub problems: Vec<Diagnostic>,
     /// Those that belong to no one object.
     pub warnings: Vec<Diagnostic>,
+    /// What could not be judged, each with the reason.
+    pub unchecked: Vec<Diagnostic>,
 }
 
 /// Runs the phases up to and including `last`. The engine's indexes are filled anew.
 pub fn judge(engine: &Engine, mut state: ClusterState, last: Phase) -> Judgement {
+    // Whoever names a namespace says that the objects are namespaced. `doubts` judges the other reading.
+    let of_any_kind = !state.as_requests && state.namespace != "default";
+    let placement = Placement { namespace: &state.namespace, of_any_kind };
     let (catalog, mut problems) =
-        Catalog::settle(engine, &state.namespace, [&mut state.inputs, &mut state.context, &mut state.base]);
-    let review = |operation: Operation, object: &Object, old: Option<Json>| {
-        let request = Request::offline(operation, object, old, &catalog.plural(&object.kind));
-        engine.review(Request { user: state.user.clone(), ..request })
+        Catalog::settle(engine, placement, [&mut state.inputs, &mut state.context, &mut state.base]);
+    let plan = Plan::of(&state);
+
+    let stored = || state.context.iter().chain(&state.base);
+    let servers = (!state.as_requests).then(|| {
+        let schemas = Schemas::from_objects(stored().chain(&state.inputs).map(|it| &it.object));
+        let before = ApiServer::new(schemas.clone(), stored().map(|it| &it.object));
+        (before, ApiServer::new(schemas, plan.kept.iter().copied().chain(&state.inputs).map(|it| &it.object)))
+    });
+    let admission = |server| Admission { engine, catalog: &catalog, server, user: state.user.as_ref() };
+    let (before, after) = (admission(servers.as_ref().map(|it| &it.0)), admission(servers.as_ref().map(|it| &it.1)));
+
+    // What is stored went through the mutating policies too, at a time when only it was there.
+    store::fill_from_files(&before, Phase::Mutate, stored());
+    let kept = plan.kept.par_iter().filter(|it| store::is_read(engine, &it.object.kind));
+    let mut kept: Vec<_> = kept.map(|it| (before.stored(&it.object), &it.location)).collect();
+    let mut writes: Vec<Write> = plan.changes.par_iter().map(|change| Write::new(change, &before, &after)).collect();
+    kept.extend(writes.iter().filter_map(Write::left_in_place));
+
+    let fill = |phase, writes: &[Write]| {
+        let kept = kept.iter().map(|(object, location)| (object, *location));
+        store::fill(&after, phase, kept.chain(writes.iter().filter_map(Write::written)))
     };
-    let mutates = engine.policies().iter().any(|policy| policy.runs_in(Phase::Mutate));
-
-    if mutates && !state.base.is_empty() {
-        let before = changes::plan(&state.base, &state.context, &[], true);
-        store::fill(engine, &catalog, Phase::Mutate, before.afterwards());
-        let mutated = |manifest: &Manifest| {
-            let mut review = review(Operation::Create, &manifest.object, None);
-            review.run(engine, Phase::Mutate);
-            Manifest { object: review.patched(&manifest.object), location: manifest.location.clone() }
-        };
-        state.base = state.base.par_iter().map(mutated).collect();
-    }
-
-    let plan = changes::plan(&state.inputs, &state.context, &state.base, state.inputs_incomplete);
-    if mutates {
-        problems.extend(store::fill(engine, &catalog, Phase::Mutate, plan.afterwards()));
-    }
-    let mutate = |change: &Change| {
-        let mut review = review(change.operation, &change.manifest.object, change.old.clone());
-        review.run(engine, Phase::Mutate);
-        let object = review.patched(&change.manifest.object);
-        (review, object)
-    };
-    let (mut reviews, objects): (Vec<Review>, Vec<Object>) = plan.changes.par_iter().map(mutate).unzip();
-
+    problems.extend(fill(Phase::Mutate, &writes));
+    writes.par_iter_mut().for_each(|write| write.mutate(&after, last));
     if last == Phase::Validate {
-        let kept = plan.kept.iter().map(|manifest| (&manifest.object, &manifest.location));
-        let written = plan.changes.iter().zip(&objects).filter(|(change, _)| change.operation != Operation::Delete);
-        let written = written.map(|(change, object)| (object, &change.manifest.location));
-        problems.extend(store::fill(engine, &catalog, Phase::Validate, kept.chain(written)));
-        reviews.par_iter_mut().for_each(|review| review.run(engine, Phase::Validate));
+        problems.extend(fill(Phase::Validate, &writes));
+        writes.par_iter_mut().filter(|write| write.refusal.is_none()).for_each(|write| {
+            after.validate(&mut write.review);
+            doubts::judge(&after, write, &state.namespace);
+        });
+        if !state.as_requests {
+            two_steps::judge(&after, &mut writes);
+        }
     }
-    let results = reviews.into_par_iter().zip(&plan.changes).map(|(review, change)| result(review, change)).collect();
-    Judgement { results, objects, problems, warnings: Vec::new() }
-}
-
-fn result(mut review: Review, change: &Change) -> Judged {
-    let Manifest { object, location } = change.manifest;
-    if let Some(first) = change.defined_before {
-        let message = format!(
-            "{} {} is defined twice: at {}:{} and at {}:{}",
-            object.kind.kind, object.name, first.source.name, first.line, location.source.name, location.line
-        );
-        let field = "metadata.name".to_owned();
-        review.verdict.findings.push(Finding::new("usher".into(), Severity::Warning, message, field));
-    }
-    Judged::new(object, change.operation, Some(location.clone()), review.verdict)
+    results::gather(writes, problems)
 }
