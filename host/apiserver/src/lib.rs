@@ -4,11 +4,15 @@
 //! object, [`Schemas::prepare`], and the validating phase. A webhook that asks for another version of the kind is
 //! shown the result of [`Schemas::convert`].
 
+mod conformance;
+mod lookup;
+mod merge;
 mod plugins;
 mod refusal;
 mod schema;
 mod schemas;
 
+pub use merge::{Atomics, MergeError};
 pub use plugins::{ApiServer, Plugins};
 pub use refusal::{Reason, Refusal};
 pub use schema::{ListType, Schema, Type};

@@ -35,7 +35,7 @@ impl PolicyArgs {
             if !policy.matcher.can_match() {
                 complain("warning", &format!("policy {}: its rules leave out all that its module judges", policy.id));
             }
-            policy.caution().inspect(|caution| complain("warning", caution));
+            policy.cautions().for_each(|caution| complain("warning", &caution));
             for (day, exception) in policy.exceptions.iter().filter_map(|it| Some((it.expired()?, it))) {
                 complain(
                     "warning",

@@ -9,13 +9,17 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tokio::runtime::Handle;
-use usher_core::engine::{Failure, Namespaces, Services, Waiter};
+use usher_apiserver::Schemas;
+use usher_core::engine::{AnySchemas, Failure, Namespaces, Services, Waiter};
 use usher_core::object::{Json, NamespacedName, TypeMeta};
 use usher_core::workload::Owners;
 
 /// A change of rights is seen this much later at most.
 const ACCESS_LIFETIME: Duration = Duration::from_secs(5);
 const MAX_ACCESS_REVIEWS: usize = 4096;
+
+/// A change to a CRD is seen this much later at most.
+const SCHEMA_LIFETIME: Duration = Duration::from_secs(10);
 
 pub struct ClusterServices {
     api: Api,
@@ -25,11 +29,19 @@ pub struct ClusterServices {
     /// The status of recent SubjectAccessReviews, by their spec.
     access: Mutex<HashMap<String, (Instant, Json)>>,
     last_made: LastMade,
+    schemas: Mutex<HashMap<TypeMeta, (Instant, Option<AnySchemas>)>>,
 }
 
 impl ClusterServices {
     pub fn new(api: Api, runtime: Handle, namespaces: Arc<Namespaces>) -> Self {
-        Self { api, runtime, namespaces, access: Mutex::default(), last_made: LastMade::default() }
+        Self {
+            api,
+            runtime,
+            namespaces,
+            access: Mutex::default(),
+            last_made: LastMade::default(),
+            schemas: Mutex::default(),
+        }
     }
 
     fn wait<T>(&self, waiter: &Waiter, call: impl Future<Output = Result<T, ApiError>>) -> Result<T, Failure> {
@@ -75,6 +87,24 @@ impl Services for ClusterServices {
         waiter: &Waiter,
     ) -> Result<Option<Json>, Failure> {
         self.wait(waiter, self.last_made.find(&self.api, kind, namespace, owners))
+    }
+
+    fn schemas(&self, kind: &TypeMeta, waiter: &Waiter) -> Result<Option<AnySchemas>, Failure> {
+        if let Some((_, known)) = self.schemas.lock().get(kind).filter(|(asked, _)| asked.elapsed() < SCHEMA_LIFETIME) {
+            return Ok(known.clone());
+        }
+        let fetch = async {
+            let Some(served) = self.api.discover(kind).await? else { return Ok(None) };
+            let name = NamespacedName::new("", &format!("{}.{}", served.plural, kind.group()));
+            self.api.get(&TypeMeta::new("apiextensions.k8s.io/v1", "CustomResourceDefinition"), &name).await.map(Some)
+        };
+        // A kind that an API server of its own serves has no CRD.
+        let crd = self.wait(waiter, fetch)?;
+        let found = crd.map(|crd| Arc::new(Schemas::from_objects(crd.iter().map(|it| &it.object))) as AnySchemas);
+        let mut all = self.schemas.lock();
+        all.retain(|_, (asked, _)| asked.elapsed() < SCHEMA_LIFETIME);
+        all.insert(kind.clone(), (Instant::now(), found.clone()));
+        Ok(found)
     }
 
     fn review_access(&self, spec: &str, fresh: bool, waiter: &Waiter) -> Result<Json, Failure> {

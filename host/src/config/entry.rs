@@ -18,8 +18,6 @@ use usher_kubewarden::Expression;
 /// The API server waits no longer than this for a webhook.
 const MAX_TIMEOUT_SECONDS: f64 = 30.0;
 
-const OPERATIONS: [&str; 5] = ["CREATE", "UPDATE", "DELETE", "CONNECT", "*"];
-
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(
     deny_unknown_fields,
@@ -126,11 +124,11 @@ impl Entry {
 
     pub fn matcher(&self, registration: &Registration) -> Matcher {
         Matcher {
-            matches: registration.matches.clone(),
             rules: self.rules.clone().or_else(|| registration.default_rules.clone()),
             conditions: self.match_conditions.clone().unwrap_or_default(),
             namespace_selector: self.namespace_selector.clone().unwrap_or_default(),
             object_selector: self.object_selector.clone().unwrap_or_default(),
+            ..Matcher::of(registration)
         }
     }
 
@@ -151,11 +149,7 @@ impl Entry {
         }
         let selectors = [("namespaceSelector", &self.namespace_selector), ("objectSelector", &self.object_selector)];
         let selector_fault = selectors.into_iter().find_map(|(key, selector)| {
-            if let Some(text) = selector.as_ref().and_then(Selector::misspelt) {
-                return at(key, &format!("no label can have {text:?} as its key or value"));
-            }
-            let mut requirements = selector.iter().flat_map(|it| &it.match_expressions).enumerate();
-            requirements.find_map(|(n, it)| at(&format!("{key}.matchExpressions[{n}]"), it.fault()?))
+            selector.as_ref()?.fault().map(|(within, message)| (format!("{key}{within}"), message))
         });
         let rule_fault = || {
             self.rules
@@ -217,8 +211,7 @@ fn rule_fault(rule: &ResourceRule) -> Option<(&'static str, String)> {
             format!("`{resource}` is not a resource; those are lower-case plurals, like `deployments`"),
         ));
     }
-    let unknown = rule.operations.iter().find(|operation| !OPERATIONS.contains(&operation.as_str()))?;
-    Some(("operations", usher_core::spelling::unknown("operation", unknown, OPERATIONS)))
+    Some(("operations", rule.unknown_operation()?))
 }
 
 fn exception_fault(exception: &Exception) -> Option<&'static str> {

@@ -1,6 +1,6 @@
 //! The seam between the engine and a kind of policy: what the engine needs from a module once it has its settings.
 
-use super::{Cause, Failure, Operation, Request, ResourceRule, Severity};
+use super::{Cause, Failure, Filter, Operation, Request, ResourceRule, Severity};
 use crate::index::{IndexEntry, Store, View};
 use crate::object::{Json, Object, TypeMeta};
 use std::any::Any;
@@ -88,6 +88,7 @@ pub struct Registration {
     pub needs_rules: bool,
     /// For a module that names resources rather than kinds: the rules that apply where its entry gives none.
     pub default_rules: Option<Vec<ResourceRule>>,
+    pub filter: Option<Arc<dyn Filter>>,
 }
 
 impl Registration {

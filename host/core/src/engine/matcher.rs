@@ -5,6 +5,7 @@
 use super::{Condition, Failure, Match, Namespaces, Registration, Request, Selector, condition};
 use crate::object::TypeMeta;
 use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 
 /// The API server puts this label on every Namespace.
 pub(super) const NAME_LABEL: &str = "kubernetes.io/metadata.name";
@@ -17,6 +18,13 @@ pub struct Matcher {
     pub namespace_selector: Selector,
     pub object_selector: Selector,
     pub conditions: Vec<Condition>,
+    pub filter: Option<Arc<dyn Filter>>,
+}
+
+/// The matching of a policy that has more to say than an entry can.
+pub trait Filter: std::fmt::Debug + Send + Sync {
+    /// False only if the policy is sure to let the request by. What it cannot tell here, it reports when it is asked.
+    fn may_judge(&self, request: &Request, namespaces: &Namespaces) -> bool;
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -57,6 +65,13 @@ pub fn fits(pattern: &str, value: &str) -> bool {
 }
 
 impl ResourceRule {
+    /// What to say of the first operation that Kubernetes does not have.
+    pub fn unknown_operation(&self) -> Option<String> {
+        const OPERATIONS: [&str; 5] = ["CREATE", "UPDATE", "DELETE", "CONNECT", "*"];
+        let unknown = self.operations.iter().find(|operation| !OPERATIONS.contains(&operation.as_str()))?;
+        Some(crate::spelling::unknown("operation", unknown, OPERATIONS))
+    }
+
     /// Leaves DELETE out unless the rule asks for it. It has no `object`, so most checks would fail and block it.
     pub fn default_to_writes(&mut self) {
         if self.operations == unstated_operations() {
@@ -83,12 +98,14 @@ impl ResourceRule {
 impl Matcher {
     /// One that narrows nothing.
     pub fn of(registration: &Registration) -> Self {
-        Self { matches: registration.matches.clone(), rules: registration.default_rules.clone(), ..Self::default() }
+        let Registration { matches, default_rules, filter, .. } = registration;
+        Self { matches: matches.clone(), rules: default_rules.clone(), filter: filter.clone(), ..Self::default() }
     }
 
     pub fn selects(&self, request: &Request, namespaces: &Namespaces) -> Result<bool, Failure> {
         // Namespaces come late: their labels may be unknown, which matters only if the rest matches.
         Ok(self.covers(request)
+            && self.filter.as_ref().is_none_or(|filter| filter.may_judge(request, namespaces))
             && self.admits_object(request)?
             && self.admits_namespace(request, namespaces)?
             && condition::all_hold(&self.conditions, request)?)

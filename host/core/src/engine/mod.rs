@@ -33,13 +33,13 @@ pub use existing::ExistingViolations;
 pub use failure::{Failure, ReportedFailure};
 pub use grants::{Capability, Grants};
 pub use log::{ModuleLog, clipped};
-pub use matcher::{Matcher, ResourceRule, RuleScope, fits};
+pub use matcher::{Filter, Matcher, ResourceRule, RuleScope, fits};
 pub use module::{Compiler, ConfigureError, Module, Setup};
 pub use policy::{Mode, Policy};
 pub use request::{Operation, Request, Resource};
 pub use review::Review;
 pub use selector::{Operator, Requirement, Selector, is_label_value};
-pub use services::{Namespace, Namespaces, Services};
+pub use services::{AnySchemas, Namespace, Namespaces, Services};
 pub use verdict::{AppliedException, Cause, Finding, Severity, Verdict};
 pub use waiting::{Turn, Waiter, with_turn};
 pub use wildcard::{WILDCARD_EXCLUDED, is_wildcard_excluded};
@@ -47,6 +47,7 @@ pub use wire::{Envelope, Wire};
 
 use crate::index::Store;
 use crate::object::TypeMeta;
+use parking_lot::RwLock;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -65,6 +66,8 @@ pub struct Engine {
     pub namespaces: Arc<Namespaces>,
     /// `None` without a cluster, when the Namespaces serve.
     pub services: Option<Arc<dyn Services>>,
+    /// Of the CRDs among the files.
+    pub schemas: Arc<RwLock<Option<AnySchemas>>>,
 }
 
 impl Engine {
@@ -77,12 +80,13 @@ impl Engine {
         };
         let named = policies.iter().flat_map(|policy| &policy.registration().matches).map(|it| &it.kind.kind);
         let by_kind = named.map(|kind| (kind.clone(), candidates(kind))).collect();
-        Self { by_kind, for_other_kinds: candidates("*"), policies, namespaces, services: None }
+        Self { by_kind, for_other_kinds: candidates("*"), policies, namespaces, ..Self::default() }
     }
 
     /// Begins a review, whose modules may call on this engine's services.
     pub fn review(&self, mut request: Request) -> Review {
         request.services = Some(self.services.clone().unwrap_or_else(|| self.namespaces.clone()));
+        request.schemas = self.schemas.read().clone();
         Review::new(request)
     }
 

@@ -32,6 +32,8 @@ pub struct Policy {
     pub index: Arc<Index>,
     /// Why it only stands in for a module that did not load, if it does.
     pub load_error: Option<String>,
+    /// What was found when it was read that is likely a mistake, and no reason to refuse it.
+    pub doubts: Vec<String>,
 }
 
 impl Policy {
@@ -43,6 +45,7 @@ impl Policy {
             matcher: Matcher::of(evaluator.registration()),
             evaluator,
             load_error: None,
+            doubts: Vec::new(),
             mode: Mode::Protect,
             limits: Limits::default(),
             exceptions: Vec::new(),
@@ -78,15 +81,16 @@ impl Policy {
         self.index.fault().or_else(|| self.registration().stores.iter().find_map(|it| it.objects.read().fault.clone()))
     }
 
-    /// A warning, if the entry reaches further than its author is likely to think.
-    pub fn caution(&self) -> Option<String> {
-        self.matcher.overshoots_its_namespaces().then(|| {
+    /// Warnings that it reaches further, or less far, than its author is likely to think.
+    pub fn cautions(&self) -> impl Iterator<Item = String> + use<> {
+        let overshoots = self.matcher.overshoots_its_namespaces().then(|| {
             format!(
                 "policy {}: a namespaceSelector does not leave out cluster-scoped objects, so it also judges every \
                  PersistentVolume, ClusterRole and the like; give its rules `scope: Namespaced` unless you mean that",
                 self.id
             )
-        })
+        });
+        self.doubts.clone().into_iter().chain(overshoots)
     }
 
     pub fn view(&self, request: &Request) -> View {

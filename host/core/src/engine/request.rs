@@ -1,7 +1,7 @@
 //! One thing to judge, from admission or from a file.
 
 use super::condition::Variables;
-use super::{Failure, Phase, Services, Wire};
+use super::{AnySchemas, Failure, Phase, Services, Wire};
 use crate::index::ObjectRef;
 use crate::object::{self, Json, Labels, NamespacedName, Object, TypeMeta};
 use crate::workload::{Owner, Owners};
@@ -67,6 +67,8 @@ pub struct Request {
     /// When its caller stops waiting for the answer.
     pub deadline: Option<Instant>,
     pub services: Option<Arc<dyn Services>>,
+    /// Of the CRDs among the files.
+    pub schemas: Option<AnySchemas>,
     /// Read from the clock when a module first asks.
     pub time: OnceLock<jiff::Timestamp>,
     pub derived: Derived,

@@ -37,8 +37,17 @@ impl Selector {
         self.match_labels.keys().chain(self.match_expressions.iter().map(|it| &it.key)).map(String::as_str)
     }
 
-    /// A key or a value that no label can have. The API server refuses a webhook that names one.
-    pub fn misspelt(&self) -> Option<&str> {
+    /// What the API server would say against it, and where within it, as in `.matchExpressions[0]`.
+    pub fn fault(&self) -> Option<(String, String)> {
+        if let Some(text) = self.misspelt() {
+            return Some((String::new(), format!("no label can have {text:?} as its key or value")));
+        }
+        let mut requirements = self.match_expressions.iter().enumerate();
+        requirements.find_map(|(n, it)| Some((format!(".matchExpressions[{n}]"), it.fault()?.to_owned())))
+    }
+
+    /// A key or a value that no label can have.
+    fn misspelt(&self) -> Option<&str> {
         let mut values = self.match_labels.values().chain(self.match_expressions.iter().flat_map(|it| &it.values));
         self.keys().find(|key| !is_label_key(key)).or_else(|| Some(values.find(|value| !is_label_value(value))?))
     }
@@ -81,8 +90,7 @@ impl Requirement {
         }
     }
 
-    /// What the API server would say against it.
-    pub fn fault(&self) -> Option<&'static str> {
+    fn fault(&self) -> Option<&'static str> {
         match (self.operator, self.values.is_empty()) {
             (Operator::In | Operator::NotIn, true) => Some("In and NotIn need at least one value"),
             (Operator::Exists | Operator::DoesNotExist, false) => Some("Exists and DoesNotExist take no values"),

@@ -5,7 +5,12 @@ use super::{Failure, Waiter};
 use crate::object::{self, Json, Labels, NamespacedName, Object, TypeMeta};
 use crate::workload::Owners;
 use parking_lot::RwLock;
+use std::any::Any;
 use std::collections::HashMap;
+use std::sync::Arc;
+
+/// The `Schemas` of `usher-apiserver`, a crate that builds on this one. `Schemas::knowing` reads them.
+pub type AnySchemas = Arc<dyn Any + Send + Sync>;
 
 /// Answers from outside the request. A method may block only through the [`Waiter`], which knows the request's deadline.
 pub trait Services: Send + Sync {
@@ -23,6 +28,11 @@ pub trait Services: Send + Sync {
 
     /// The stored object of this kind that these owners made last, by the same controller if there is one.
     fn last_made(&self, _: &TypeMeta, _namespace: &str, _: &Owners, _: &Waiter) -> Result<Option<Json>, Failure> {
+        Ok(None)
+    }
+
+    /// With the CRD of this kind, as it was up to a few seconds ago. `None` if the cluster has no such kind.
+    fn schemas(&self, _: &TypeMeta, _: &Waiter) -> Result<Option<AnySchemas>, Failure> {
         Ok(None)
     }
 

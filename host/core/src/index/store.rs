@@ -14,6 +14,8 @@ use std::sync::{Arc, OnceLock, Weak};
 /// What an object costs beside its text and its name.
 const OBJECT_BYTES: usize = 160;
 
+static SERIAL: AtomicU64 = AtomicU64::new(1);
+
 /// The stores that some policy holds.
 #[derive(Debug, Default)]
 pub struct Stores(Mutex<HashMap<TypeMeta, Weak<Store>>>);
@@ -49,11 +51,11 @@ pub struct Objects {
     /// With a serial number that no other version of any object has.
     by_name: BTreeMap<NamespacedName, (u64, Json)>,
     quota: Quota,
+    revision: u64,
 }
 
 impl Objects {
     pub fn insert(&mut self, object: &Object) {
-        static SERIAL: AtomicU64 = AtomicU64::new(0);
         let name = &object.name;
         self.remove(name);
         match edit::slim(&object.json) {
@@ -66,10 +68,20 @@ impl Objects {
     }
 
     pub fn remove(&mut self, name: &NamespacedName) {
+        self.revision = SERIAL.fetch_add(1, Relaxed);
         self.left_out.remove(name);
         if let Some((_, json)) = self.by_name.remove(name) {
             self.quota.count(&name.namespace, weight(name, &json), 0);
         }
+    }
+
+    /// What is worked out from the objects holds for as long as this stays the same.
+    pub fn revision(&self) -> u64 {
+        self.revision
+    }
+
+    pub fn texts(&self) -> Vec<Json> {
+        self.by_name.values().map(|(_, json)| json.clone()).collect()
     }
 
     pub fn count(&self) -> usize {

@@ -93,9 +93,10 @@ pub fn pod_kind() -> TypeMeta {
 impl Policy {
     /// Whether it may have something to say of the Pods of some workload, in requests like this one.
     pub fn may_judge_pods_of(&self, workload: &Request) -> bool {
-        let Matcher { object_selector, conditions, .. } = &self.matcher;
+        let Matcher { object_selector, conditions, filter, .. } = &self.matcher;
         let only_patches = self.registration().patches && !self.registration().denies;
-        let always_matches = || self.matcher.covers(workload) && object_selector.is_empty() && conditions.is_empty();
+        let always_matches =
+            || self.matcher.covers(workload) && object_selector.is_empty() && conditions.is_empty() && filter.is_none();
         let pod = || Request { offline: workload.offline, ..Request::for_resource(&pod_kind(), "pods", true) };
         matches!(workload.operation, Operation::Create | Operation::Update)
             && WorkloadKind::of(&workload.kind).is_some()

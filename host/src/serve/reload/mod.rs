@@ -205,7 +205,7 @@ impl PolicyManager {
             policies
                 .iter()
                 .filter(is_new)
-                .filter_map(|policy| policy.caution())
+                .flat_map(|policy| policy.cautions())
                 .for_each(|caution| tracing::warn!("{caution}"));
             self.webhook.set_engine(Engine::new(policies.clone(), self.context.namespaces()));
         }

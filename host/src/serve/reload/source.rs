@@ -165,7 +165,7 @@ impl PolicySource {
             blocker = Some((ReadyReason::Invalid, message));
         }
         let (reason, message) = blocker.unwrap_or_else(|| {
-            (ReadyReason::Active, self.policies().filter_map(|it| it.caution()).collect::<Vec<_>>().join("; "))
+            (ReadyReason::Active, self.policies().flat_map(|it| it.cautions()).collect::<Vec<_>>().join("; "))
         });
         Report {
             generation: self.wanted.generation,
