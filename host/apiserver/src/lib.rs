@@ -4,13 +4,21 @@
 //! object, [`Schemas::prepare`], and the validating phase. A webhook that asks for another version of the kind is
 //! shown the result of [`Schemas::convert`].
 
+mod builtin;
 mod conformance;
+mod convert;
+mod custom;
+mod decode;
+mod defaults;
 mod lookup;
 mod merge;
+mod node;
 mod plugins;
+mod prepare;
 mod refusal;
 mod schema;
 mod schemas;
+mod served;
 
 pub use merge::{Atomics, MergeError};
 pub use plugins::{ApiServer, Plugins};

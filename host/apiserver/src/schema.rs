@@ -1,5 +1,8 @@
 //! One view of a value's type, for built-in kinds and custom ones alike.
 
+use crate::builtin::BuiltinType;
+use crate::defaults::Defaulter;
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Type {
     /// Any JSON, which is kept as it is.
@@ -36,35 +39,89 @@ pub enum ListType {
 /// The type of one value, with the markers of the field that holds it.
 #[derive(Debug, Default)]
 pub struct Schema {
-    ty: Type,
-    fields: Vec<(String, Schema)>,
-    element: Option<Box<Schema>>,
-    default: Option<String>,
-    list_type: ListType,
-    list_map_keys: Vec<String>,
-    atomic: bool,
-    patch_merge_key: Option<String>,
-    patch_merges: bool,
-    patch_retains_keys: bool,
-    preserves_unknown_fields: bool,
+    pub(crate) ty: Type,
+    pub(crate) fields: Fields,
+    /// A list's items, or the values of keys that are not fields.
+    pub(crate) element: Option<Box<Schema>>,
+    pub(crate) default: Option<String>,
+    pub(crate) list_type: ListType,
+    pub(crate) list_map_keys: Vec<String>,
+    pub(crate) atomic: bool,
+    pub(crate) patch_merge_key: Option<String>,
+    pub(crate) patch_merges: bool,
+    pub(crate) patch_retains_keys: bool,
+    pub(crate) patch_replaces: bool,
+    pub(crate) preserves_unknown_fields: bool,
+    /// It is from a CRD and has no Go type, so decoding neither checks nor rewrites its scalars.
+    pub(crate) custom: bool,
+    pub(crate) nullable: bool,
+    /// `false`, `0`, `""`, `[]` or `{}` is not the same as leaving the field out.
+    pub(crate) keeps_zero: bool,
+    /// A quantity that is rounded up to thousandths.
+    pub(crate) milli: bool,
+    /// A boolean, or a list of such structs, may stand in this struct's place.
+    pub(crate) union: bool,
+}
+
+#[derive(Debug)]
+pub(crate) enum Fields {
+    Own(Struct),
+    Builtin(&'static BuiltinType),
+}
+
+impl Default for Fields {
+    fn default() -> Self {
+        Self::Own(Struct::default())
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Struct {
+    /// In the order of their names.
+    pub fields: Vec<(String, Schema)>,
+    /// The positions of those that have a default.
+    pub defaulted: Vec<usize>,
+    pub defaulter: Option<Defaulter>,
+}
+
+impl Struct {
+    pub fn new(mut fields: Vec<(String, Schema)>, defaulter: Option<Defaulter>) -> Self {
+        fields.sort_by(|a, b| a.0.cmp(&b.0));
+        let defaulted = (0..fields.len()).filter(|at| fields[*at].1.default.is_some()).collect();
+        Self { fields, defaulted, defaulter }
+    }
+
+    pub fn position(&self, name: &str) -> Option<usize> {
+        // Most names differ in length, which makes a scan the quicker way for all but huge structs.
+        match self.fields.len() {
+            ..64 => self.fields.iter().position(|(own, _)| own == name),
+            _ => self.fields.binary_search_by(|(own, _)| own.as_str().cmp(name)).ok(),
+        }
+    }
 }
 
 impl Schema {
+    pub(crate) fn as_struct(&self) -> &Struct {
+        match &self.fields {
+            Fields::Own(own) => own,
+            Fields::Builtin(builtin) => builtin.as_struct(),
+        }
+    }
+
     pub fn ty(&self) -> Type {
         self.ty
     }
 
     /// A struct's field, or a map's value whatever the name.
     pub fn field(&self, name: &str) -> Option<&Schema> {
-        match self.ty {
-            Type::Map => self.element.as_deref(),
-            _ => self.fields().find_map(|(own, schema)| (own == name).then_some(schema)),
-        }
+        let own = self.as_struct();
+        let other = || self.element.as_deref().filter(|_| self.ty != Type::List);
+        own.position(name).map(|at| &own.fields[at].1).or_else(other)
     }
 
     /// A struct's fields, in the order of their names.
     pub fn fields(&self) -> impl Iterator<Item = (&str, &Schema)> {
-        self.fields.iter().map(|(name, schema)| (name.as_str(), schema))
+        self.as_struct().fields.iter().map(|(name, schema)| (name.as_str(), schema))
     }
 
     /// A list's items.
@@ -111,7 +168,7 @@ impl Schema {
 
     /// The patch strategy `replace`: a strategic merge patch replaces this struct whole.
     pub fn patch_replaces(&self) -> bool {
-        false
+        self.patch_replaces
     }
 
     pub fn preserves_unknown_fields(&self) -> bool {
