@@ -3,7 +3,7 @@
 use super::context::ContextArgs;
 use super::policies::PolicyArgs;
 use super::{Exit, logging, output};
-use crate::input;
+use crate::{input, workload};
 use anyhow::{Context, Result};
 use std::path::PathBuf;
 use usher_core::admission::{self, Attribution};
@@ -33,6 +33,7 @@ pub fn run(args: &Args) -> Result<Exit> {
     let mut review = engine.review(request);
     review.run(&engine, Phase::Mutate);
     review.run(&engine, Phase::Validate);
+    workload::judge_pod(&engine, &Default::default(), &mut review);
     let response = admission::respond(&review.request.uid, &review.verdict, Attribution::Named)?;
     output::to_stdout(|out| out.write_all(&response).and_then(|()| writeln!(out)))?;
     let exit_for = |failed: bool| if failed { Exit::Incomplete } else { Exit::Denied };

@@ -39,6 +39,16 @@ rules:
     resources: {{ $resources | uniq | sortAlpha | toJson }}
     verbs: [get, list, watch]
   {{- end }}
+  {{- $comparesPods := false }}
+  {{- range include "usher.entries" . | fromJsonArray }}
+  {{- if eq (toString .existingViolations) "warn" }}{{ $comparesPods = true }}{{ end }}
+  {{- end }}
+  {{- if $comparesPods }}
+  # To compare what a workload's controller creates with what it made last.
+  - {apiGroups: [""], resources: [pods], verbs: [list]}
+  - {apiGroups: [apps], resources: [replicasets], verbs: [list]}
+  - {apiGroups: [batch], resources: [jobs], verbs: [list]}
+  {{- end }}
   {{- range .Values.rbac.reads }}
   - apiGroups: {{ toJson .apiGroups }}
     resources: {{ toJson .resources }}

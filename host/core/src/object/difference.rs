@@ -15,8 +15,17 @@ pub struct Difference<'a> {
     content: Content<'a>,
 }
 
+/// How much of the object is cut away around a change.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Cut {
+    /// All but the names of the object and of list items.
+    Bare,
+    /// Only the other items of the lists that it is in.
+    OtherItems,
+}
+
 enum Content<'a> {
-    Map { set: Vec<(&'a String, &'a Value)>, removed: Vec<(&'a String, &'a Value)> },
+    Map { old: &'a Map<String, Value>, set: Vec<(&'a String, &'a Value)>, removed: Vec<(&'a String, &'a Value)> },
     List { added: Vec<(usize, &'a Value)> },
 }
 
@@ -44,7 +53,7 @@ impl<'a> Search<'a> {
             _ => return Some(()),
         };
         let is_empty = match &content {
-            Content::Map { set, removed } => set.is_empty() && removed.is_empty(),
+            Content::Map { set, removed, .. } => set.is_empty() && removed.is_empty(),
             Content::List { added } => added.is_empty(),
         };
         if !is_empty {
@@ -64,7 +73,7 @@ impl<'a> Search<'a> {
             }
         }
         let removed = old.iter().filter(|(key, _)| counts(key) && !new.contains_key(*key)).collect();
-        Some(Content::Map { set, removed })
+        Some(Content::Map { old, set, removed })
     }
 
     fn in_list(&mut self, new: &'a [Value], old: &'a [Value]) -> Option<Content<'a>> {
@@ -93,31 +102,47 @@ impl<'a> Search<'a> {
 }
 
 impl Difference<'_> {
-    /// An object that holds only the new and changed values.
-    pub fn applied(&self) -> Value {
-        self.wrap(match &self.content {
-            Content::Map { set, .. } => members(set),
-            Content::List { added } => added.iter().map(|(_, item)| (*item).clone()).collect(),
-        })
+    /// The new and changed values in their place.
+    pub fn applied(&self, cut: Cut) -> Value {
+        let content = match (&self.content, cut) {
+            (Content::Map { set, .. }, Cut::Bare) => members(set),
+            (Content::Map { .. }, Cut::OtherItems) => self.trail.last().map_or(self.root, |(_, map)| map).clone(),
+            (Content::List { added }, _) => added.iter().map(|(_, item)| (*item).clone()).collect(),
+        };
+        self.wrap(content, cut)
     }
 
-    /// The same object without those values, and with the removed ones.
-    pub fn withheld(&self) -> Value {
-        self.wrap(match &self.content {
-            Content::Map { removed, .. } => members(removed),
-            Content::List { .. } => Value::Array(Vec::new()),
-        })
+    /// The same object without the change.
+    pub fn withheld(&self, cut: Cut) -> Value {
+        let content = match (&self.content, cut) {
+            (Content::Map { removed, .. }, Cut::Bare) => members(removed),
+            (Content::Map { old, .. }, Cut::OtherItems) => (*old).clone().into(),
+            (Content::List { .. }, _) => Value::Array(Vec::new()),
+        };
+        self.wrap(content, cut)
     }
 
-    /// Puts a map or list in its place, with nothing around it but the names of the object and of list items.
-    fn wrap(&self, content: Value) -> Value {
+    /// Takes a fault that lies beside the change out of [`Self::applied`]: it empties the fault's list, or else removes a
+    /// value that is there, or supplies one that is not. Returns false if the change would go with it.
+    pub fn disarm(&self, part: &mut Value, field: &str) -> bool {
+        let steps = field::steps(field);
+        steps.len() <= MAX_STEPS && disarm(part, &steps, &self.trail)
+    }
+
+    /// Puts a map or list in its place.
+    fn wrap(&self, content: Value, cut: Cut) -> Value {
         let keep = |part: &mut Value, whole: &Value, keys: &[&str]| {
             if let Some(part) = part.as_object_mut() {
                 part.extend(keys.iter().filter_map(|key| Some(((*key).to_owned(), whole.get(key)?.clone()))));
             }
         };
-        let mut object = self.trail.iter().rfold(content, |mut inner, (step, whole)| match step {
-            Step::Key(key) => Value::Object(Map::from_iter([(key.clone(), inner)])),
+        let mut object = self.trail.iter().enumerate().rfold(content, |mut inner, (depth, (step, whole))| match step {
+            Step::Key(key) => {
+                let parent = depth.checked_sub(1).map_or(self.root, |above| self.trail[above].1);
+                let others =
+                    parent.as_object().into_iter().flatten().filter(|it| cut == Cut::OtherItems && it.0 != key);
+                others.map(|(key, value)| (key.clone(), value.clone())).chain([(key.clone(), inner)]).collect()
+            }
             Step::Position(_) => {
                 keep(&mut inner, whole, &["name"]);
                 Value::Array(vec![inner])
@@ -134,7 +159,7 @@ impl Difference<'_> {
     /// Where it is in the new version: its one member or item, or else its map or list.
     pub fn field(&self) -> String {
         let only = match &self.content {
-            Content::Map { set, removed } => match [&set[..], removed].concat()[..] {
+            Content::Map { set, removed, .. } => match [&set[..], removed].concat()[..] {
                 [(key, _)] => Some(Step::Key(key.clone())),
                 _ => None,
             },
@@ -173,9 +198,30 @@ impl Difference<'_> {
         });
         is_on_trail
             && match &self.content {
-                Content::Map { set, removed } => set.iter().chain(removed).any(|(key, _)| key == next),
+                Content::Map { set, removed, .. } => set.iter().chain(removed).any(|(key, _)| key == next),
                 Content::List { .. } => true,
             }
+    }
+}
+
+/// `trail` is what is left of the way to the change.
+fn disarm(value: &mut Value, steps: &[&str], trail: &[(Step, &Value)]) -> bool {
+    let Some((step, further)) = steps.split_first() else { return false };
+    let on_trail = trail.split_first().filter(|((own, _), _)| !matches!(own, Step::Key(key) if key != step));
+    match (value, on_trail) {
+        (Value::Array(items), None) => !std::mem::take(items).is_empty(),
+        (Value::Array(items), Some((_, trail))) => items.first_mut().is_some_and(|item| disarm(item, further, trail)),
+        (Value::Object(map), None) if further.is_empty() => {
+            if map.remove(*step).is_none() {
+                map.insert((*step).to_owned(), "1".into());
+            }
+            true
+        }
+        (Value::Object(map), _) => {
+            let member = map.entry(*step).or_insert_with(|| Map::new().into());
+            disarm(member, further, on_trail.map_or(&[], |(_, trail)| trail))
+        }
+        _ => false,
     }
 }
 
@@ -197,12 +243,14 @@ mod tests {
         let versions = Versions::new(&new, &old);
         let [item, list] = &versions.differences(2).unwrap()[..] else { panic!("expected two") };
 
-        assert_eq!(item.applied(), cut(json!([{"name": "a", "image": "y"}])));
-        assert_eq!(item.withheld(), cut(json!([{"name": "a", "cpu": 1}])));
+        assert_eq!(item.applied(Cut::Bare), cut(json!([{"name": "a", "image": "y"}])));
+        assert_eq!(item.withheld(Cut::Bare), cut(json!([{"name": "a", "cpu": 1}])));
+        assert_eq!(item.applied(Cut::OtherItems), pod(2, json!([{"name": "a", "image": "y", "tty": true}])));
+        assert_eq!(item.withheld(Cut::OtherItems), pod(2, json!([old["list"][0]])));
         assert_eq!([item.field(), item.renumber("bad list[0].image")], ["list[1]", "bad list[1].image"]);
         assert_eq!(["list[0].cpu.x", "list[0].tty", "list[0]"].map(|it| item.holds(it)), [true, false, false]);
 
-        assert_eq!([list.applied(), list.withheld()], [cut(json!([{"name": "c"}])), cut(json!([]))]);
+        assert_eq!([list.applied(Cut::Bare), list.withheld(Cut::Bare)], [cut(json!([{"name": "c"}])), cut(json!([]))]);
         assert_eq!([list.field(), list.renumber("list[0] or list[x]")], ["list[2]", "list[2] or list[x]"]);
         assert!(versions.differences(1).is_none());
     }

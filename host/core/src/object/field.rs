@@ -20,6 +20,13 @@ pub fn steps(field: &str) -> Vec<&str> {
     steps
 }
 
+/// The value at a field.
+pub fn get<'a>(object: &'a serde_json::Value, field: &str) -> Option<&'a serde_json::Value> {
+    steps(field)
+        .into_iter()
+        .try_fold(object, |value, step| value.get(step).or_else(|| value.get(step.parse::<usize>().ok()?)))
+}
+
 /// A step of which the object has told what it is.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Step {

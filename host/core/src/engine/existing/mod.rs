@@ -4,20 +4,21 @@
 //! if the old object gets it too, at the same field and with the same value there.
 //!
 //! Many modules stop at their first fault or name no field, so an old fault could hide a new one. Before an update goes
-//! through, the module is therefore also shown each of its changes alone.
+//! through, the module is therefore also shown each of its changes alone ([`hidden`]).
 //!
 //! A workload's controller replaces Pods, ReplicaSets and Jobs rather than update them. So what it made last counts as the
 //! old version of what it creates now.
 
+mod hidden;
+mod likeness;
+
 use super::{Failure, Operation, Outcome, Policy, Remark, Request, Severity, TimeBudget, Waiter};
 use crate::index::View;
-use crate::object::difference::Difference;
-use crate::object::field::{self, Step};
 use crate::object::versions::Versions;
 use crate::object::{self, Json, Object, TypeMeta};
 use crate::workload;
+use likeness::{Known, existing, is_error};
 use serde::Deserialize;
-use serde_json::Value;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -154,40 +155,6 @@ impl Comparison<'_> {
         Ok(policy.index.kind_index(&request.kind).is_none() || keys(new)?.difference(&keys(old)?).all(|it| is_safe(it)))
     }
 
-    /// A fault in the changed values that the module's answer left out.
-    ///
-    /// An object that is cut down so far breaks rules that the whole one keeps, so not every error counts.
-    fn hidden(&self, difference: &Difference, known: &Known) -> Result<Option<Remark>, Failure> {
-        let Some(applied) = self.ask_about_part(&difference.applied())? else { return Ok(None) };
-        let found =
-            |remark: &Remark, field| Remark { field, message: difference.renumber(&remark.message), ..remark.clone() };
-        for remark in errors(&applied).filter(|it| difference.holds(&it.field)) {
-            let field = difference.renumber(&remark.field);
-            let is_alike = known.shapes.contains(&words(&field, false)) || known.says(remark, &applied);
-            if is_alike && !known.fields.contains(field.as_str()) {
-                return Ok(Some(found(remark, field)));
-            }
-        }
-        if errors(&applied).all(|remark| !remark.field.is_empty()) {
-            return Ok(None);
-        }
-        // Without a field, only leaving the values out shows whether they are the cause.
-        let withheld = self.ask_about_part(&difference.withheld())?;
-        let is_only_cause = withheld.as_ref().is_some_and(|it| !it.denies());
-        let withheld = withheld.unwrap_or_default();
-        let anyway = Known::of(&withheld);
-        let mut caused = errors(&applied).filter(|it| it.field.is_empty() && !anyway.says(it, &applied));
-        Ok(caused.find(|it| is_only_cause || known.says(it, &applied)).map(|it| found(it, difference.field())))
-    }
-
-    /// `None` if the module cannot cope with what is missing.
-    fn ask_about_part(&self, part: &Value) -> Result<Option<Outcome>, Failure> {
-        match self.ask(self.creation(part.to_string().into())) {
-            Err(Failure::Crashed { .. } | Failure::Reported(_)) => Ok(None),
-            answer => answer.map(Some),
-        }
-    }
-
     fn creation(&self, object: Json) -> Request {
         Request {
             operation: Operation::Create,
@@ -208,90 +175,4 @@ impl Comparison<'_> {
             budget => self.policy.evaluator.evaluate(&Arc::new(request), &mut self.view.clone(), budget),
         }
     }
-}
-
-/// For each error, whether every earlier answer has it too. One earlier error accounts for one error only.
-fn existing(outcome: &Outcome, earlier: &[Outcome], versions: &mut Versions) -> Vec<bool> {
-    let (mut places, mut moved) = (HashMap::<&str, Option<Vec<String>>>::new(), HashSet::new());
-    for Remark { field, .. } in errors(outcome) {
-        places.entry(field).or_insert_with(|| {
-            let found = versions.counterpart(field);
-            let place: Vec<String> = found.steps.iter().map(Step::text).collect();
-            moved.extend(found.has_moved.then(|| place.clone()));
-            (field.is_empty() || found.is_unchanged()).then_some(place)
-        });
-    }
-    let mut existing = vec![true; errors(outcome).count()];
-    for answer in earlier {
-        let mut left = HashMap::<_, usize>::new();
-        for remark in errors(answer) {
-            let place: Vec<String> = field::steps(&remark.field).into_iter().map(str::to_owned).collect();
-            let wording = wording(remark, answer, !moved.contains(&place));
-            *left.entry((place, wording)).or_default() += 1;
-        }
-        for (remark, is_existing) in errors(outcome).zip(&mut existing) {
-            let key = |place: &Vec<String>| (place.clone(), wording(remark, outcome, !moved.contains(place)));
-            match places[remark.field.as_str()].as_ref().and_then(|place| left.get_mut(&key(place))) {
-                Some(count @ 1..) => *count -= 1,
-                _ => *is_existing = false,
-            }
-        }
-    }
-    existing
-}
-
-/// The errors of one answer.
-struct Known<'a> {
-    fields: HashSet<&'a str>,
-    /// The fields without their list positions.
-    shapes: HashSet<Vec<&'a str>>,
-    wordings: HashSet<Vec<&'a str>>,
-}
-
-impl<'a> Known<'a> {
-    fn of(outcome: &'a Outcome) -> Self {
-        Self {
-            fields: errors(outcome).map(|it| it.field.as_str()).collect(),
-            shapes: errors(outcome).map(|it| words(&it.field, false)).collect(),
-            wordings: errors(outcome).map(|it| wording(it, outcome, true)).collect(),
-        }
-    }
-
-    fn says(&self, remark: &Remark, answer: &Outcome) -> bool {
-        self.wordings.contains(&wording(remark, answer, true))
-    }
-}
-
-/// What tells one error's text from another's. The order of its words does not, as some modules print hash sets. A group
-/// always gives the same message, so its members' reasons count too.
-fn wording<'a>(remark: &'a Remark, answer: &'a Outcome, with_numbers: bool) -> Vec<&'a str> {
-    let reasons = answer.remarks.iter().skip(1).take_while(|it| it.cause.is_some());
-    let mut all: Vec<_> = [remark].into_iter().chain(reasons).flat_map(|it| words(&it.message, with_numbers)).collect();
-    all.sort_unstable();
-    all
-}
-
-/// A list position, as in `containers[1]`, is always left out.
-fn words(text: &str, with_numbers: bool) -> Vec<&str> {
-    let is_gap = |letter: char| letter.is_whitespace() || "[](){},;\"'#".contains(letter);
-    let (mut found, mut is_subscript) = (Vec::new(), false);
-    for piece in text.split_inclusive(is_gap) {
-        let word = piece.trim_end_matches(is_gap);
-        let is_number = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit());
-        if !with_numbers {
-            found.extend(word.split(['.', '/', ':']).filter(|part| !is_number(part)));
-        } else if !word.is_empty() && !(is_subscript && is_number(word)) {
-            found.push(word);
-        }
-        is_subscript = !word.is_empty() && piece.ends_with('[');
-    }
-    found
-}
-
-fn is_error(remark: &Remark) -> bool {
-    remark.severity == Severity::Error
-}
-
-fn errors(outcome: &Outcome) -> impl Iterator<Item = &Remark> {
-    outcome.remarks.iter().filter(|remark| is_error(remark))
 }
