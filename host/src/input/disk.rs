@@ -1,63 +1,53 @@
-//! Reads paths as they are now.
+//! Where the files are that paths name: in the working tree, or in an export of another revision.
 
-use super::diagnostic::Diagnostic;
-use super::inputs::Inputs;
-use super::selection::Selection;
-use super::source::{Source, read_source};
-use super::walk::{self, Form, Tree};
-use std::ffi::OsString;
-use std::fs::{self, DirEntry, FileType};
+use super::charts_and_patches::normalize;
+use std::borrow::Cow;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-/// Reads files, folders and `-`. A file that is reached twice is read once.
-pub fn read_paths(paths: &[PathBuf], selection: &Selection) -> Inputs {
-    read_exported(paths, selection, None)
+#[derive(Default)]
+pub struct Disk {
+    /// The top of the repository, and the folder that stands for it.
+    export: Option<(PathBuf, PathBuf)>,
 }
 
-/// Reads from the second folder of `export` what is named as if it were in the first.
-pub fn read_exported(paths: &[PathBuf], selection: &Selection, export: Option<(&Path, &Path)>) -> Inputs {
-    walk::read(&Disk(export), paths, selection)
-}
+impl Disk {
+    pub fn exported(real: &Path, exported: &Path) -> Self {
+        Self { export: Some((real.to_owned(), exported.canonicalize().unwrap_or_else(|_| exported.to_owned()))) }
+    }
 
-struct Disk<'a>(Option<(&'a Path, &'a Path)>);
+    pub fn is_export(&self) -> bool {
+        self.export.is_some()
+    }
 
-impl Disk<'_> {
-    fn place(&self, path: &Path) -> PathBuf {
-        let exported = |(real, exported): (&Path, &Path)| {
-            let absolute = super::charts_and_patches::normalize(&std::path::absolute(path).ok()?);
-            Some(exported.join(absolute.strip_prefix(real).ok()?))
+    /// Where to read what the user calls `name`.
+    pub fn place<'a>(&self, name: &'a Path) -> Cow<'a, Path> {
+        let exported = |(real, exported): &(PathBuf, PathBuf)| {
+            let written = normalize(&std::path::absolute(name).ok()?);
+            // Links on the way to the repository are today's, and those inside it the revision's.
+            let from_top = |above: &Path| {
+                let inner = above.canonicalize().ok()?.strip_prefix(real).ok()?.to_owned();
+                Some(inner.join(written.strip_prefix(above).ok()?))
+            };
+            let inner = written.strip_prefix(real).ok().map(Path::to_owned);
+            let inner = inner.or_else(|| Vec::from_iter(written.ancestors()).into_iter().rev().find_map(from_top))?;
+            Some(exported.join(inner).components().collect())
         };
-        self.0.and_then(exported).unwrap_or_else(|| path.to_owned())
-    }
-}
-
-impl Tree for Disk<'_> {
-    fn resolve(&self, path: &Path) -> io::Result<(PathBuf, Form)> {
-        let path = &self.place(path);
-        let form = form(fs::metadata(path)?.file_type());
-        Ok((fs::canonicalize(path)?, form))
+        self.export.as_ref().and_then(exported).map_or(Cow::Borrowed(name), Cow::Owned)
     }
 
-    fn list(&self, folder: &Path) -> io::Result<Vec<(OsString, Form)>> {
-        let describe = |entry: DirEntry| Ok((entry.file_name(), form(entry.file_type()?)));
-        fs::read_dir(folder)?.map(|entry| describe(entry?)).collect()
+    /// That place, absolute and without links.
+    pub fn resolve(&self, name: &Path) -> io::Result<PathBuf> {
+        self.place(name).canonicalize()
     }
 
-    fn read(&self, path: &Path) -> Result<Arc<Source>, Diagnostic> {
-        match self.0 {
-            Some(_) => read_source(&self.place(path)).map(|it| Source::new(path.to_string_lossy(), &*it.text)),
-            None => read_source(path),
-        }
+    /// What a resolved path stands for in the working tree.
+    pub fn real(&self, path: &Path) -> PathBuf {
+        let real = |(real, exported): &(PathBuf, PathBuf)| Some(real.join(path.strip_prefix(exported).ok()?));
+        self.export.as_ref().and_then(real).map_or_else(|| path.to_owned(), |path| path.components().collect())
     }
-}
 
-fn form(file_type: FileType) -> Form {
-    match file_type {
-        _ if file_type.is_file() => Form::File,
-        _ if file_type.is_dir() => Form::Folder,
-        _ if file_type.is_symlink() => Form::Link,
-        _ => Form::Special,
+    pub fn export_around(&self, path: &Path) -> Option<&Path> {
+        self.export.as_ref().map(|(_, exported)| &**exported).filter(|exported| path.starts_with(exported))
     }
 }

@@ -117,6 +117,16 @@ pub fn tracked_files(folder: &Path) -> anyhow::Result<BTreeSet<PathBuf>> {
     Ok(paths(git(folder).args(["ls-files", "-z", "--recurse-submodules"]))?.into_iter().collect())
 }
 
+/// The address of each remote. None if git cannot say.
+pub fn remotes(root: &Path) -> Vec<String> {
+    let output = git(root)
+        .args(["config", "--get-regexp", r"^remote\..*\.url$"])
+        .output()
+        .map(|it| it.stdout)
+        .unwrap_or_default();
+    String::from_utf8_lossy(&output).lines().filter_map(|line| Some(line.split_once(' ')?.1.to_owned())).collect()
+}
+
 fn paths(command: &mut Command) -> anyhow::Result<Vec<PathBuf>> {
     let output = command.output().context("cannot run git")?;
     ensure!(output.status.success(), "git failed: {}", String::from_utf8_lossy(&output.stderr).trim());

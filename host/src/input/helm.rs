@@ -7,7 +7,7 @@ use std::path::Path;
 
 pub const CHART_FILE: &str = "Chart.yaml";
 
-const TEMPLATE: &str = "this is an unrendered Helm template; run `helm template CHART | usher check -`";
+const TEMPLATE: &str = "this is an unrendered Helm template; give the folder of its chart as the path";
 
 pub fn template_error(at: usize) -> SyntaxError {
     SyntaxError::new(at, TEMPLATE)
@@ -25,7 +25,7 @@ pub fn keep_first_notice(errors: &mut Vec<Diagnostic>) {
 
 /// Under a chart's `templates`, Helm renders every `{{`, in strings and comments too.
 pub fn in_chart(text: &str, chart: &Path) -> Option<SyntaxError> {
-    Some(SyntaxError::new(text.find("{{")?, TEMPLATE.replace("CHART", &chart.to_string_lossy())))
+    Some(SyntaxError::new(text.find("{{")?, TEMPLATE.replace("the folder of its chart", &chart.to_string_lossy())))
 }
 
 /// The template action that made YAML fail at `failed`, if one did. Up to `understood`, any `{{`

@@ -31,7 +31,7 @@ impl Inputs {
         self.unchecked.append(&mut other.unchecked);
     }
 
-    pub(super) fn gather(parts: Vec<Self>) -> Self {
+    pub fn gather(parts: Vec<Self>) -> Self {
         let manifests = Vec::with_capacity(parts.iter().map(|part| part.manifests.len()).sum());
         let mut all = Self { manifests, ..Self::default() };
         parts.into_iter().for_each(|part| all.append(part));

@@ -23,7 +23,7 @@ pub fn is_kustomization(file: &str, document: &Members) -> bool {
 }
 
 pub fn patch_message(folder: &str) -> String {
-    format!("this is a kustomize patch, not a whole object; run `kubectl kustomize {folder} | usher check -`")
+    format!("this is a kustomize patch, not a whole object; give {folder} as the path")
 }
 
 /// The files that a kustomization names as patches, relative to its folder.
@@ -57,7 +57,7 @@ pub fn directive(tape: &Tape, object: Id) -> Option<SyntaxError> {
                 || matches!(tape.text(id), Some("delete" | "replace" | "merge"))
         };
         if let Some((_, value)) = members.iter().find(|&(key, value)| is_directive(key) && has_effect(value)) {
-            return Some(SyntaxError::new(tape.start(value - 1), patch_message("DIR")));
+            return Some(SyntaxError::new(tape.start(value - 1), patch_message("the folder of its kustomization")));
         }
         if tape.is_mapping(id) {
             // Whole objects carry patches for others under such keys.

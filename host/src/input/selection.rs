@@ -34,7 +34,7 @@ pub fn repository_root(path: &Path) -> Option<&Path> {
 }
 
 /// The globs of `--exclude` and of the project.
-pub(super) struct Excluded {
+pub struct Excluded {
     globs: Gitignore,
     current_folder: PathBuf,
     anchored: Option<(PathBuf, Gitignore)>,

@@ -91,10 +91,14 @@ impl fmt::Debug for Source {
 
 /// Reads a file, a pipe or, for `-`, standard input.
 pub fn read_source(path: &Path) -> Result<Arc<Source>, Diagnostic> {
+    read_source_as(path, path)
+}
+
+pub fn read_source_as(path: &Path, name: &Path) -> Result<Arc<Source>, Diagnostic> {
     let (name, bytes) = if is_stdin(path) {
         ("<stdin>".into(), read_limited(io::stdin().lock(), 0))
     } else {
-        (path.to_string_lossy(), File::open(path).and_then(|file| read_limited(&file, file.metadata()?.len())))
+        (name.to_string_lossy(), File::open(path).and_then(|file| read_limited(&file, file.metadata()?.len())))
     };
     Source::decode(&name, bytes.map_err(|error| unreadable(&name, &error))?)
 }
@@ -103,7 +107,7 @@ pub(super) fn is_stdin(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
-pub(super) fn unreadable(name: impl fmt::Display, error: &io::Error) -> Diagnostic {
+pub fn unreadable(name: impl fmt::Display, error: &io::Error) -> Diagnostic {
     Diagnostic::in_file(name, format!("cannot be read: {}", error.to_string().to_lowercase()))
 }
 

@@ -1,19 +1,27 @@
-//! Finds the files that some paths stand for, on disk or in a revision.
+//! Finds the files that some paths stand for.
 
-use super::charts_and_patches::ChartAndPatchIndex;
 use super::diagnostic::Diagnostic;
-use super::inputs::Inputs;
-use super::selection::{Excluded, Ignored, Selection, has_manifest_extension};
-use super::source::{Source, is_stdin, unreadable};
-use rayon::prelude::*;
+use super::disk::Disk;
+use super::selection::{Excluded, Ignored, has_manifest_extension};
+use super::source::{is_stdin, unreadable};
+use super::{kustomize, unchecked};
 use std::collections::{HashSet, VecDeque};
 use std::ffi::OsString;
+use std::fs::{self, DirEntry, FileType};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+
+pub struct Found {
+    /// As the user would write it.
+    pub name: PathBuf,
+    /// Where it is: absolute and without links, unless it is a pipe or is missing.
+    pub path: PathBuf,
+    /// It was given as a path, and not found in a folder.
+    pub is_named: bool,
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Form {
+enum Form {
     File,
     Folder,
     Link,
@@ -21,40 +29,17 @@ pub enum Form {
     Special,
 }
 
-/// Folders and files.
-pub trait Tree: Sync {
-    /// The absolute path without links, and what is there.
-    fn resolve(&self, path: &Path) -> io::Result<(PathBuf, Form)>;
-    /// The entries of a resolved folder, in any order.
-    fn list(&self, folder: &Path) -> io::Result<Vec<(OsString, Form)>>;
-    fn read(&self, path: &Path) -> Result<Arc<Source>, Diagnostic>;
+/// Each file once, in the order of the paths and then of the names.
+pub fn walk(disk: &Disk, paths: &[PathBuf], excluded: &Excluded) -> Vec<Result<Found, Diagnostic>> {
+    Walk { disk, excluded, seen: HashSet::new(), found: Vec::new() }.over(paths)
 }
 
-/// Reads the files in parallel, and gives their objects in the order of the walk.
-pub fn read(tree: &impl Tree, paths: &[PathBuf], selection: &Selection) -> Inputs {
-    let files = match Excluded::new(selection) {
-        Ok(excluded) => Walk { tree, excluded, seen: HashSet::new(), found: Vec::new() }.over(paths),
-        Err(error) => return error.into(),
-    };
-    let read_if_file =
-        |path: &Path| tree.resolve(path).ok().filter(|(_, form)| *form == Form::File).map(|_| tree.read(path));
-    let charts_and_patches =
-        ChartAndPatchIndex::of(files.iter().flatten().map(PathBuf::as_path), |path| read_if_file(path)?.ok());
-    selection.progress.iter().for_each(|bar| bar.set_length(bar.position() + files.len() as u64));
-    let read = |file: Result<PathBuf, Diagnostic>| {
-        let inputs = file.map_or_else(Inputs::from, |path| charts_and_patches.read(&path, tree.read(&path)));
-        selection.progress.iter().for_each(|bar| bar.inc(1));
-        inputs
-    };
-    Inputs::gather(files.into_par_iter().map(read).collect())
-}
-
-struct Walk<'a, T> {
-    tree: &'a T,
-    excluded: Excluded,
+struct Walk<'a> {
+    disk: &'a Disk,
+    excluded: &'a Excluded,
     /// Resolved paths, so that nothing is read twice and links cannot lead in circles.
     seen: HashSet<PathBuf>,
-    found: Vec<Result<PathBuf, Diagnostic>>,
+    found: Vec<Result<Found, Diagnostic>>,
 }
 
 /// Something inside the folder that is walked.
@@ -65,17 +50,21 @@ struct Entry {
     form: Form,
 }
 
-impl<T: Tree> Walk<'_, T> {
-    fn over(mut self, paths: &[PathBuf]) -> Vec<Result<PathBuf, Diagnostic>> {
+impl Walk<'_> {
+    fn over(mut self, paths: &[PathBuf]) -> Vec<Result<Found, Diagnostic>> {
         for path in paths {
             // What cannot be resolved may still be a pipe. If not, reading it will say what is wrong.
-            let found = if is_stdin(path) { None } else { self.tree.resolve(path).ok() };
-            let (resolved, form) = found.unwrap_or_else(|| (path.clone(), Form::Special));
+            let found = if is_stdin(path) { None } else { resolve(&self.disk.place(path)).ok() };
+            let (resolved, form) = found.unwrap_or_else(|| (self.disk.place(path).into_owned(), Form::Special));
             let name = Path::new(path.file_name().unwrap_or_default());
             match form {
                 _ if !is_stdin(path) && self.excluded.covers(path, name, form == Form::Folder) => {}
                 Form::Folder => self.folder(path, resolved),
-                _ if self.seen.insert(resolved) => self.found.push(Ok(path.clone())),
+                _ if self.seen.insert(resolved.clone()) => {
+                    // A pipe has no name but the one that it was given.
+                    let place = if form == Form::File { resolved } else { self.disk.place(path).into_owned() };
+                    self.found.push(Ok(Found { name: path.clone(), path: place, is_named: true }));
+                }
                 _ => {}
             }
         }
@@ -84,13 +73,13 @@ impl<T: Tree> Walk<'_, T> {
 
     /// Links come last, so that a file with several names is known by its own.
     fn folder(&mut self, root: &Path, resolved: PathBuf) {
-        let mut ignored = Ignored::under(root, false);
+        let mut ignored = Ignored::under(root, self.disk.is_export());
         let mut pending = VecDeque::from([Entry { inner: PathBuf::new(), resolved, form: Form::Folder }]);
         while let Some(entry) = pending.pop_front() {
             let path = shown(root, &entry.inner);
-            let target = self.follow(&entry);
+            let target = entry.target();
             let is_folder = matches!(target, Ok((_, Form::Folder)));
-            let is_left_out = !(is_folder || has_manifest_extension(&path))
+            let is_left_out = !(is_folder || may_lead_to_objects(&path))
                 || ignored.covers(&entry.inner, is_folder)
                 || self.excluded.covers(&path, &entry.inner, is_folder);
             if is_left_out && !entry.inner.as_os_str().is_empty() {
@@ -102,8 +91,8 @@ impl<T: Tree> Walk<'_, T> {
                     self.found.push(Err(Diagnostic::in_file(path.display(), message)));
                 }
                 Ok((target, _)) if !self.seen.insert(target.clone()) => {}
-                Ok((_, Form::File)) => self.found.push(Ok(path)),
-                Ok((target, Form::Folder)) => match self.tree.list(&target) {
+                Ok((target, Form::File)) => self.found.push(Ok(Found { name: path, path: target, is_named: false })),
+                Ok((target, Form::Folder)) => match list(&target) {
                     Ok(children) => enqueue(&entry.inner, &target, children, &mut pending),
                     Err(error) => self.found.push(Err(unreadable(path.display(), &error))),
                 },
@@ -112,12 +101,37 @@ impl<T: Tree> Walk<'_, T> {
             }
         }
     }
+}
 
-    fn follow(&self, entry: &Entry) -> io::Result<(PathBuf, Form)> {
-        match entry.form {
-            Form::Link => self.tree.resolve(&entry.resolved),
-            form => Ok((entry.resolved.clone(), form)),
-        }
+impl Entry {
+    fn target(&self) -> io::Result<(PathBuf, Form)> {
+        if self.form == Form::Link { resolve(&self.resolved) } else { Ok((self.resolved.clone(), self.form)) }
+    }
+}
+
+fn may_lead_to_objects(file: &Path) -> bool {
+    has_manifest_extension(file)
+        || kustomize::FILES.iter().any(|name| file.ends_with(name))
+        || unchecked::by_extension(file).is_some()
+}
+
+/// The absolute path without links, and what is there.
+fn resolve(path: &Path) -> io::Result<(PathBuf, Form)> {
+    let form = form(fs::metadata(path)?.file_type());
+    Ok((fs::canonicalize(path)?, form))
+}
+
+fn list(folder: &Path) -> io::Result<Vec<(OsString, Form)>> {
+    let describe = |entry: DirEntry| Ok((entry.file_name(), form(entry.file_type()?)));
+    fs::read_dir(folder)?.map(|entry| describe(entry?)).collect()
+}
+
+fn form(file_type: FileType) -> Form {
+    match file_type {
+        _ if file_type.is_file() => Form::File,
+        _ if file_type.is_dir() => Form::Folder,
+        _ if file_type.is_symlink() => Form::Link,
+        _ => Form::Special,
     }
 }
 
@@ -134,7 +148,7 @@ fn enqueue(inner: &Path, resolved: &Path, mut children: Vec<(OsString, Form)>, p
 }
 
 /// A path as the user would write it: without a leading `./`.
-fn shown(root: &Path, inner: &Path) -> PathBuf {
+pub fn shown(root: &Path, inner: &Path) -> PathBuf {
     let path = root.join(inner);
     path.strip_prefix(".").ok().filter(|rest| !rest.as_os_str().is_empty()).unwrap_or(&path).to_owned()
 }

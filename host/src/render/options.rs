@@ -1,6 +1,10 @@
 //! What a caller can say about rendering.
 
+use super::program::Outcomes;
+use parking_lot::Mutex;
+use std::collections::HashSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 #[derive(Debug, Clone)]
@@ -17,6 +21,17 @@ pub struct Options {
     pub tree: Option<Export>,
     /// Rendered with these values, and not with their own alone.
     pub charts: Vec<Chart>,
+    /// Clones share these two.
+    pub outcomes: Outcomes,
+    pub reached: Arc<Mutex<Reached>>,
+}
+
+/// What has been read of the working tree.
+#[derive(Debug, Default)]
+pub struct Reached {
+    /// With all that is in them.
+    pub(super) named: HashSet<PathBuf>,
+    pub(super) through_roots: HashSet<PathBuf>,
 }
 
 impl Default for Options {
@@ -29,6 +44,8 @@ impl Default for Options {
             limits: Limits::default(),
             tree: None,
             charts: Vec::new(),
+            outcomes: Outcomes::default(),
+            reached: Arc::default(),
         }
     }
 }
