@@ -5,14 +5,17 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-fn case_files() -> Vec<std::path::PathBuf> {
-    let in_rule = |rule| ["cases.yaml", "more-cases.yaml"].map(|file| repo(&format!("policies/{rule}/{file}")));
+/// The files of the cases that hold in admission as well as offline.
+const EVERYWHERE: [&str; 2] = ["cases.yaml", "more-cases.yaml"];
+
+fn case_files(names: &[&str]) -> Vec<std::path::PathBuf> {
+    let in_rule = |rule| names.iter().map(move |file| repo(&format!("policies/{rule}/{file}")));
     builtin_names().into_iter().flat_map(in_rule).filter(|file| file.exists()).collect()
 }
 
 /// Each case, with its policy's name.
-fn all_cases() -> Vec<(String, Value)> {
-    let suites = case_files().into_iter().flat_map(|file| read_yaml(&file));
+fn cases_in(files: &[&str]) -> Vec<(String, Value)> {
+    let suites = case_files(files).into_iter().flat_map(|file| read_yaml(&file));
     let cases = |suite: Value| {
         let policy = suite["policy"].as_str().unwrap().to_owned();
         suite["cases"].as_array().unwrap().iter().map(|case| (policy.clone(), case.clone())).collect::<Vec<_>>()
@@ -22,7 +25,7 @@ fn all_cases() -> Vec<(String, Value)> {
 
 #[test]
 fn every_built_in_passes_its_cases() {
-    let cases = all_cases();
+    let cases = [cases_in(&EVERYWHERE), cases_in(&["offline-cases.yaml"])].concat();
     for rule in builtin_names() {
         assert!(cases.iter().any(|(policy, _)| *policy == rule), "{rule} has no cases");
     }
@@ -32,7 +35,7 @@ fn every_built_in_passes_its_cases() {
 
 #[test]
 fn every_case_gets_the_same_verdict_from_serve_as_from_check() {
-    all_cases().par_iter().for_each(|(policy, case)| {
+    cases_in(&EVERYWHERE).par_iter().for_each(|(policy, case)| {
         let scratch = Scratch::new();
         let stored = case["context"].as_array().into_iter().flatten().chain(case.get("old"));
         scratch.write("stored.json", json!({"apiVersion": "v1", "kind": "List", "items": stored.collect::<Vec<_>>()}).to_string());

@@ -19,6 +19,7 @@ mod reading;
 mod real_manifests;
 mod registry;
 mod reports;
+mod rules;
 mod sandbox;
 mod serve;
 mod waiting;

@@ -135,7 +135,8 @@ fn an_inline_call_is_cut_short_for_running_long_but_not_for_being_kept_waiting()
     use usher_core::engine::{Compiler, Failure, Policy, Setup, TimeBudget};
     let bytes = std::fs::read(guest("misfit")).unwrap();
     let scratch = Scratch::new();
-    let compiler = usher_runtime::Components::new(usher_runtime::cache::Cache::at(scratch.path("cache"))).unwrap();
+    let compiler =
+        usher_runtime::Components::new(usher_runtime::cache::Cache::at(scratch.path("cache")), false).unwrap();
     let module = compiler.compile(&bytes, usher_core::digest::Digest::of(&bytes)).unwrap().unwrap();
     let setup = Setup { settings: r#"{"reads": true}"#.to_owned(), ..Setup::default() };
     let policy = Policy::new("misfit", module.configure(&setup).unwrap());

@@ -365,3 +365,9 @@ cases:
       kind: Secret
       metadata: {name: web, labels: {velero.io/restore-name: monday}}
     expect: {allowed: true, warnings: []}
+
+  - name: a name is free if only another namespace has it
+    settings: {prefix: acme, resourceType: forbid}
+    context: [{apiVersion: v1, kind: ConfigMap, metadata: {name: acme-web, namespace: blue}}]
+    object: {apiVersion: v1, kind: ConfigMap, metadata: {name: web-cm, namespace: red}}
+    expect: {allowed: false, messages: ['; try "acme-web"']}

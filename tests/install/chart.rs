@@ -50,7 +50,15 @@ fn grants_each_built_in_what_it_reads_and_no_more() {
     let always = granted(json!({}));
     let kinds =
         json!([{"apiVersion": "networking.k8s.io/v1", "kind": "Ingress"}, {"apiVersion": "v1", "kind": "Service"}]);
-    for name in &builtin_names() {
+    let link = |from: &str, to: &str| json!({"from": {"apiVersion": "example.com/v1", "kind": from}, "path": "$.a", "to": {"apiVersion": "v1", "kind": to}});
+    let (references, providers) = ([link("Route", "Node"), link("Route", "Secret")], [link("Vault", "Secret")]);
+    let of_references = [
+        json!({"readSecrets": true}),
+        json!({"references": references, "providers": providers}),
+        json!({"references": references, "inUse": "deny"}),
+    ];
+    let names = builtin_names();
+    let usual = names.iter().map(|name| {
         let settings = match name.as_str() {
             "unique-fields" => json!({"kinds": kinds, "paths": ["$.spec"]}),
             "template-immutability" => json!({"kinds": kinds, "immutable": ["$.spec"]}),
@@ -59,13 +67,22 @@ fn grants_each_built_in_what_it_reads_and_no_more() {
             }
             _ => json!({}),
         };
+        (name.as_str(), settings)
+    });
+    for (name, settings) in usual.chain(of_references.map(|settings| ("references", settings))) {
         let entry = json!({"module": format!("builtin:{name}"), "settings": settings});
         let mut inspected =
             Scratch::new().run(&["inspect", name, "--settings", &settings.to_string(), "-o", "json"]).exits(0).json();
         let reads: Vec<TypeMeta> = serde_json::from_value(inspected["reads"].take()).unwrap();
         let reads = reads.iter().map(|kind| format!("{:?} {:?}", kind.group(), likely_plural(&kind.kind)));
-        assert_eq!(&granted(json!({"policies": {name: entry}})) - &always, reads.collect(), "{name}");
+        assert_eq!(
+            &granted(json!({"policies": {name: entry}})) - &always,
+            &reads.collect::<BTreeSet<_>>() - &always,
+            "{name}"
+        );
     }
+    let references = granted(json!({"policies": {"a": {"module": "builtin:references"}}}));
+    assert!(!references.contains(r#""" "secrets""#) && references.contains(r#""" "configmaps""#));
 }
 
 #[test]

@@ -12,5 +12,10 @@ node-duplication:
 nodeset-defaults: {}
 operator-inventory:
   operators.coreos.com: [clusterserviceversions, operatorgroups]
+pod-security: {}
+references:
+  "": [configmaps, persistentvolumeclaims, serviceaccounts, services]
+  apps: [deployments, statefulsets]
+  rbac.authorization.k8s.io: [clusterroles, roles]
 template-immutability: {}
 unique-fields: {}

@@ -29,10 +29,11 @@ pub struct Components {
 }
 
 impl Components {
-    pub fn new(cache: Cache) -> Result<Self> {
+    /// A rule may register for less in a webhook than for files.
+    pub fn new(cache: Cache, is_webhook: bool) -> Result<Self> {
         let sandbox = Sandbox::new(&settings::engine_config())?;
         let code = CodeCache::new(cache, sandbox.engine.clone());
-        Ok(Self { linker: ComponentLinker::new(sandbox.clone())?, code, sandbox })
+        Ok(Self { linker: ComponentLinker::new(sandbox.clone(), is_webhook)?, code, sandbox })
     }
 
     /// # Safety

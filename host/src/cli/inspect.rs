@@ -39,7 +39,8 @@ fn settings(json: &str) -> serde_json::Result<Map<String, Value>> {
 }
 
 pub fn run(args: &Args) -> Result<Exit> {
-    let loader = args.sources.loader(Tags::Reuse)?;
+    // What a module reads there is what a cluster must let usher read.
+    let loader = Loader::for_webhook(args.sources.fetcher(Tags::Reuse)?)?;
     let text = if let Some(module) = &args.module {
         let is_builtin = !module.contains(['/', '.', ':']) && !Path::new(module).is_file();
         let module = if is_builtin { format!("builtin:{module}") } else { module.clone() };

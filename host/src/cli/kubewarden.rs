@@ -107,7 +107,7 @@ impl KubewardenArgs {
         Ok(Loader {
             default_timeout_seconds: self.policy_timeout.map(f64::from),
             continues_on_errors: self.continue_on_errors,
-            ..Loader::with(Fetcher { cache, ..fetcher })?
+            ..Loader::for_webhook(Fetcher { cache, ..fetcher })?
         })
     }
 }

@@ -65,7 +65,7 @@ pub fn run(args: Args) -> Result<Exit> {
     let webhook = Arc::new(Webhook::default());
     args.kubewarden.apply_to(&webhook);
     let loader = args.kubewarden.loader(&args.policies.sources)?;
-    let initial = Initial::load(&args.policies, loader, args.exposure.registers())?;
+    let initial = Initial::load(&args.policies, loader, args.exposure.registers(), !args.stored.context.is_empty())?;
     heap::release();
     let runtime = async_runtime_with(args.kubewarden.workers)?;
     runtime.block_on(start(&args, initial, webhook))?;

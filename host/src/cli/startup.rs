@@ -21,7 +21,7 @@ pub struct Initial {
 }
 
 impl Initial {
-    pub fn load(args: &PolicyArgs, loader: Loader, registers: bool) -> Result<Self> {
+    pub fn load(args: &PolicyArgs, loader: Loader, registers: bool, has_context: bool) -> Result<Self> {
         let (file, policies) = match &args.policies {
             Some(path) => {
                 let definitions = config::read(path)?;
@@ -30,7 +30,8 @@ impl Initial {
             }
             // The default set is never registered, so nothing would call it.
             None if registers => (None, Vec::new()),
-            None => (None, loader.default_policies()?),
+            None if has_context => (None, loader.default_policies()?),
+            None => (None, loader.default_policies()?.into_iter().filter(|it| !reads_core_kinds(it)).collect()),
         };
         Ok(Self { loader, file, policies })
     }
@@ -73,6 +74,11 @@ impl Initial {
         };
         (manager, handover)
     }
+}
+
+/// The right to read every namespace's ConfigMaps and the like is needed only by one who has asked for such a policy.
+fn reads_core_kinds(policy: &Policy) -> bool {
+    policy.registration().kinds_read().any(|kind| kind.group().is_empty())
 }
 
 fn reader(engine: &Engine) -> Option<&Arc<Policy>> {

@@ -35,8 +35,16 @@ impl Loader {
     }
 
     pub fn with(fetcher: Fetcher) -> Result<Self> {
-        let modules = Modules::new(fetcher)?;
-        Ok(Self { modules, stores: Arc::default(), default_timeout_seconds: None, continues_on_errors: false })
+        Modules::new(fetcher, false).map(Self::of)
+    }
+
+    /// Its modules are told that they run in admission.
+    pub fn for_webhook(fetcher: Fetcher) -> Result<Self> {
+        Modules::new(fetcher, true).map(Self::of)
+    }
+
+    fn of(modules: Modules) -> Self {
+        Self { modules, stores: Arc::default(), default_timeout_seconds: None, continues_on_errors: false }
     }
 
     /// Every built-in that needs no settings, under its own name.

@@ -25,8 +25,8 @@ pub struct Modules {
 }
 
 impl Modules {
-    pub fn new(fetcher: Fetcher) -> Result<Self> {
-        let components = Arc::new(Components::new(fetcher.cache.clone())?);
+    pub fn new(fetcher: Fetcher, is_webhook: bool) -> Result<Self> {
+        let components = Arc::new(Components::new(fetcher.cache.clone(), is_webhook)?);
         let compilers: Vec<Arc<dyn Compiler>> =
             vec![Arc::new(usher_kubewarden::Compiler::new(fetcher.cache.clone())), components.clone()];
         Ok(Self { components, compilers, fetcher, loaded: Mutex::default() })

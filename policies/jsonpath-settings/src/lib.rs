@@ -21,7 +21,7 @@ mod syntax;
 mod tests;
 mod tree;
 
-pub use lists::{Kinds, NonEmpty};
+pub use lists::{Kinds, NonEmpty, require_full_kind};
 pub use path::{Condition, Path, SingularPath};
 pub use reads::Reads;
 pub use subresources::Subresources;

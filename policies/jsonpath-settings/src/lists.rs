@@ -36,12 +36,7 @@ impl Kinds {
     /// Each kind once, even if several of its versions are listed. Errors are at `kinds`.
     pub fn distinct(&self) -> Result<Vec<Kind>> {
         for (position, kind) in self.0.iter().enumerate() {
-            for (key, text) in [("apiVersion", &kind.api_version), ("kind", &kind.kind)] {
-                if text.is_empty() || text.contains('*') {
-                    let field = Field::new("kinds").index(position).key(key);
-                    return Err(Error::at(field, "must be given in full, without a wildcard"));
-                }
-            }
+            require_full_kind(kind, Field::new("kinds").index(position))?;
         }
         let mut seen = BTreeSet::new();
         Ok(self.0.iter().filter(|kind| seen.insert((kind.group(), &kind.kind))).cloned().collect())
@@ -49,5 +44,14 @@ impl Kinds {
 
     pub fn contains(&self, group: &str, kind: &str) -> bool {
         self.0.iter().any(|listed| listed.kind == kind && listed.group() == group)
+    }
+}
+
+/// `field` is where the kind is in the settings.
+pub fn require_full_kind(kind: &Kind, field: Field) -> Result<()> {
+    let parts = [("apiVersion", &kind.api_version), ("kind", &kind.kind)];
+    match parts.into_iter().find(|(_, text)| text.is_empty() || text.contains('*')) {
+        Some((key, _)) => Err(Error::at(field.key(key), "must be given in full, without a wildcard")),
+        None => Ok(()),
     }
 }

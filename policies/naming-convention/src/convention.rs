@@ -93,6 +93,12 @@ impl<'a> Convention<'a> {
         self.components.iter().filter(|component| component.starts(words)).max_by_key(|component| component.words.len())
     }
 
+    /// What a suggestion leaves out of the details.
+    pub fn unwanted_words(&self) -> Vec<String> {
+        let types = if self.resource_type == ResourceType::Forbid { self.types.spellings() } else { Vec::new() };
+        types.into_iter().chain(self.settings.forbidden_words.iter().map(|word| word.0.clone())).collect()
+    }
+
     pub fn forbids(&self, word: &str) -> bool {
         self.settings.forbidden_words.iter().any(|forbidden| forbidden.0 == word)
     }

@@ -3,6 +3,7 @@
 //! A [`Subject`] is the name to judge. The [`Convention`] for its kind splits it into words, lists
 //! its faults and suggests a better name.
 
+mod advice;
 mod convention;
 mod exempt;
 mod fault;
@@ -13,6 +14,7 @@ mod suggest;
 #[cfg(test)]
 mod tests;
 mod type_words;
+mod valid;
 mod words;
 
 use convention::Convention;
@@ -48,7 +50,7 @@ impl Rule for NamingConvention {
             return Ok(());
         }
 
-        let advice = suggest::better_name(&convention, subject).map(|name| format!("; try \"{name}\""));
+        let advice = advice::safe_name(&convention, subject, review).map(|name| format!("; try \"{name}\""));
         for fault in faults {
             let message = format!("{kind} name \"{}\" {fault}{}", subject.text, advice.as_deref().unwrap_or_default());
             match fault {

@@ -67,6 +67,50 @@ fn an_empty_name_is_not_suggested() {
 }
 
 #[test]
+fn a_name_that_the_kind_does_not_allow_is_not_suggested() {
+    let rule = rule(json!({"prefix": "a", "resourceType": "forbid"}));
+    let suggests = |api_version: &str, kind: &str, key: &str, name: &str| {
+        let object = json!({"apiVersion": api_version, "kind": kind, "metadata": {key: name}});
+        rule.create(&object).errors()[0].contains("; try ")
+    };
+    for (api_version, kind, limit) in [
+        ("v1", "Service", 63),
+        ("v1", "ConfigMap", 253),
+        ("batch/v1", "Job", 63),
+        ("batch/v1", "CronJob", 52),
+        ("apps/v1", "StatefulSet", 52),
+    ] {
+        for (key, added) in [("name", 2), ("generateName", 7)] {
+            assert!(suggests(api_version, kind, key, &"x".repeat(limit - added)), "{kind}");
+            assert!(!suggests(api_version, kind, key, &"x".repeat(limit - added + 1)), "{kind}");
+        }
+    }
+    assert!(!suggests("v1", "Service", "name", "b.c") && suggests("v1", "Secret", "name", "b.c"));
+    assert!(!suggests("v1", "Secret", "name", "b.-secret") && !suggests("v1", "Secret", "name", "B"));
+    assert!(suggests("rbac.authorization.k8s.io/v1", "Role", "name", "b:C"));
+}
+
+#[test]
+fn a_name_that_is_taken_or_that_another_would_take_is_not_suggested() {
+    let settings =
+        json!({"prefix": "acme", "components": ["api"], "forbiddenWords": ["old"], "resourceType": "forbid"});
+    let suggests = |kind: &str, other: &str| {
+        let rule = rule(settings.clone()).store(&named(kind, "name", other)).unwrap();
+        let own = named("ConfigMap", "name", "web-cm");
+        rule.store(&own).unwrap().create(&own).errors()[0].ends_with("; try \"acme-api-web\"")
+    };
+    for other in ["acme-api-web", "web", "api-web-config-map", "acme-web-map", "acme-api-configmap-web", "old-web"] {
+        assert!(!suggests("ConfigMap", other) && suggests("Secret", other), "{other}");
+    }
+    assert!(suggests("ConfigMap", "web-2"));
+
+    let rule = rule(json!({"resourceType": "forbid"}));
+    for (kind, name) in [("ServiceAccount", "default-sa"), ("ClusterRole", "admin-role"), ("Service", "svc-1")] {
+        assert!(!rule.create(&named(kind, "name", name)).errors()[0].contains("; try "), "{name}");
+    }
+}
+
+#[test]
 fn a_suggestion_has_no_finding_of_its_own() {
     let vocabulary = ["klm", "api", "web", "kyma", "service", "svc", "webhook", "account", "0", ""];
     let mut random = fastrand::Rng::with_seed(1);
@@ -82,7 +126,7 @@ fn a_suggestion_has_no_finding_of_its_own() {
             assert!(rule.create(&named(kind, key, advice.trim_matches('"'))).fields().is_empty(), "{advice}");
         }
     }
-    assert!(suggestions > 1000, "{suggestions}");
+    assert!(suggestions > 500, "{suggestions}");
 }
 
 #[test]

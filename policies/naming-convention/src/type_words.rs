@@ -24,6 +24,20 @@ impl TypeWords<'_> {
             }
         }
     }
+
+    /// Each type as one word, and as its several words.
+    pub fn spellings(&self) -> Vec<String> {
+        if let Some(phrases) = self.configured {
+            return phrases.iter().map(|phrase| phrase.text.clone()).collect();
+        }
+        let lower_case = self.kind.to_ascii_lowercase();
+        let starts: Vec<usize> = word_starts(self.kind.as_bytes()).chain([lower_case.len()]).collect();
+        let words: Vec<&str> = starts.windows(2).map(|pair| &lower_case[pair[0]..pair[1]]).collect();
+        let endings = (0..words.len()).flat_map(|first| [words[first..].concat(), words[first..].join("-")]);
+        let mut spellings: Vec<String> = endings.chain(short_form(self.kind).map(str::to_owned)).collect();
+        spellings.dedup();
+        spellings
+    }
 }
 
 fn leftmost<'a>(words: &[&str], types: impl Iterator<Item = &'a str>) -> Option<Range<usize>> {

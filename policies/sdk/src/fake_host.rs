@@ -58,6 +58,11 @@ impl Host for FakeHost<'_> {
     fn request_phase(&self) -> Option<types::Phase> {
         None
     }
+
+    fn names_taken(&self, names: &[String]) -> Vec<bool> {
+        let Object { api_version, kind, namespace, .. } = self.subject;
+        names.iter().map(|name| self.find(api_version, kind, namespace, name).is_some()).collect()
+    }
 }
 
 impl FakeHost<'_> {

@@ -11,6 +11,7 @@ pub(crate) trait Host {
     fn now(&self) -> u64;
     fn apply_configuration(&self, object: &str, configuration: &str) -> Result<String, String>;
     fn request_phase(&self) -> Option<types::Phase>;
+    fn names_taken(&self, names: &[String]) -> Vec<bool>;
 }
 
 /// In a module this must not be a trait object, whose vtable would import every function. usher
@@ -51,4 +52,14 @@ impl Host for Imports {
     fn request_phase(&self) -> Option<types::Phase> {
         host::request_phase()
     }
+
+    fn names_taken(&self, names: &[String]) -> Vec<bool> {
+        host::names_taken(names)
+    }
+}
+
+/// True in the webhook and in `usher review`; false for files, audits and the test harness. It works in
+/// [`Rule::register`](crate::Rule::register) too, so a rule can read fewer kinds where that takes rights in a cluster.
+pub fn in_admission() -> bool {
+    cfg!(target_arch = "wasm32") && host::in_admission()
 }

@@ -1,7 +1,7 @@
 //! Reading parts of an object in place, whatever shape it has.
 
-use crate::Result;
-use serde::Deserialize;
+use crate::{Error, Result};
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 use std::borrow::Cow;
@@ -110,6 +110,15 @@ impl<'a> Json<'a> {
         if self.is_unset() { Ok(Value::Null) } else { Ok(crate::tree::read(&mut self.reader())?) }
     }
 
+    /// Reads the value into a type of your own, in one pass. A missing value is null. A member of
+    /// the type can be a `Json`, to be read later.
+    pub fn parse<T: Deserialize<'a>>(self) -> Result<T> {
+        let value = if self.exists() { self } else { Self::new("null") };
+        // Tracking the path costs time, so it waits until there is an error to explain.
+        T::deserialize(&mut value.reader())
+            .or_else(|_| serde_path_to_error::deserialize(&mut value.reader()).map_err(|it| Error::from_serde(&it)))
+    }
+
     /// Compares as JSON: maps in any order, lists by position, numbers by value. A missing value
     /// is not the same as null.
     pub fn same_as(self, other: Json) -> bool {
@@ -143,6 +152,12 @@ impl<'a> Json<'a> {
             previous = Some(value);
             Some(child)
         })
+    }
+}
+
+impl<'de: 'a, 'a> Deserialize<'de> for Json<'a> {
+    fn deserialize<D: Deserializer<'de>>(reader: D) -> Result<Self, D::Error> {
+        <&RawValue>::deserialize(reader).map(|raw| Self::new(raw.get()))
     }
 }
 

@@ -65,6 +65,7 @@ mod workload;
 pub use bindings::types::{Level, Operation, Phase, Severity};
 pub use error::{Error, Result};
 pub use field::Field;
+pub use host::in_admission;
 pub use image::ImageReference;
 pub use index::{Entries, Found, Holder, Query};
 pub use json::Json;

@@ -35,11 +35,7 @@ impl<'a> Object<'a> {
     /// Reads the object into a type of your own. Members that the type lacks are skipped, which
     /// is many times faster than reading a [`serde_json::Value`].
     pub fn parse<T: Deserialize<'a>>(&self) -> Result<T> {
-        T::deserialize(&mut self.root().reader()).or_else(|_| {
-            // Tracking the path costs time, so it waits until there is an error to explain.
-            serde_path_to_error::deserialize(&mut self.root().reader())
-                .map_err(|error| self.unreadable(Error::from_serde(&error)))
-        })
+        self.root().parse().map_err(|error| self.unreadable(error))
     }
 
     /// Reads `metadata`, and nothing that follows it.

@@ -118,6 +118,12 @@ impl<'a> Review<'a> {
         self.host.get_object(&kind.api_version, &kind.kind, namespace, name).map(StoredObject::new)
     }
 
+    /// For each name, whether an object of the same kind and namespace has it, among the files, the
+    /// context or an audited cluster. The webhook does not know a cluster's names, so this is fit only for advice.
+    pub fn names_taken(&self, names: &[String]) -> Vec<bool> {
+        self.host.names_taken(names)
+    }
+
     /// Asks for many keys in one call, and gives one answer for each, in order.
     pub fn lookup(&self, queries: impl IntoIterator<Item = Query>) -> Vec<Found> {
         let queries: Vec<types::Query> = queries.into_iter().map(|query| query.0).collect();

@@ -88,12 +88,19 @@ impl<'a> Object<'a> {
     }
 }
 
+impl Kind {
+    /// The kinds that [`Registration::on_workloads`] matches.
+    pub fn workloads() -> impl Iterator<Item = Self> {
+        WORKLOADS.into_iter().map(|(api_version, kind, _)| Self::namespaced(api_version, kind))
+    }
+}
+
 impl Registration {
     /// Matches CREATE and UPDATE of Pod, PodTemplate, ReplicationController, ReplicaSet, Deployment,
     /// StatefulSet, DaemonSet, Job and CronJob. It also matches a Pod's `ephemeralcontainers` and
     /// `resize` subresources, which change containers without an UPDATE of the Pod itself.
     pub fn on_workloads(self) -> Self {
-        let kinds = WORKLOADS.into_iter().map(|(api_version, kind, _)| Kind::namespaced(api_version, kind));
+        let kinds = Kind::workloads();
         ["ephemeralcontainers", "resize"].into_iter().fold(kinds.fold(self, Self::on_write), |all, subresource| {
             all.on_subresource(Kind::namespaced("v1", "Pod"), subresource, &[Operation::Update])
         })

@@ -92,6 +92,26 @@ lacks its parent, which usher then fetches. Of Kubernetes' own kinds only four h
 {{- toYaml $scaled -}}
 {{- end }}
 
+{{/* The kinds that these settings make builtin:references read, beside those in reads.yaml, as a JSON list. */}}
+{{- define "usher.referenced" -}}
+{{- $kinds := list -}}
+{{- $findsUsers := has .inUse (list "warn" "deny") -}}
+{{- if .readSecrets }}{{ $kinds = append $kinds (dict "apiVersion" "v1" "kind" "Secret") }}{{ end -}}
+{{- range .providers }}{{ $kinds = append $kinds .from }}{{ end -}}
+{{- range .references -}}
+  {{- if not (and (eq .to.apiVersion "v1") (eq .to.kind "Secret")) }}{{ $kinds = append $kinds .to }}{{ end -}}
+  {{- if $findsUsers }}{{ $kinds = append $kinds .from }}{{ end -}}
+{{- end -}}
+{{- if $findsUsers -}}
+  {{- $users := dict "v1" "Pod PodTemplate ReplicationController" "apps/v1" "DaemonSet ReplicaSet" "batch/v1" "CronJob Job"
+    "networking.k8s.io/v1" "Ingress" "rbac.authorization.k8s.io/v1" "ClusterRoleBinding RoleBinding" -}}
+  {{- range $version, $names := $users -}}
+    {{- range splitList " " $names }}{{ $kinds = append $kinds (dict "apiVersion" $version "kind" .) }}{{ end -}}
+  {{- end -}}
+{{- end -}}
+{{- toJson $kinds -}}
+{{- end }}
+
 {{/* What the policies read, as YAML: a map from API group to resources. */}}
 {{- define "usher.reads" -}}
 {{- $builtins := .Values.rbac.builtins -}}
@@ -102,6 +122,7 @@ lacks its parent, which usher then fetches. Of Kubernetes' own kinds only four h
   {{- if hasPrefix "builtin:" $module }}{{ $builtins = append $builtins (trimPrefix "builtin:" $module) }}{{ end -}}
   {{- if eq $module "builtin:unique-fields" }}{{ $kinds = concat $kinds ($settings.kinds | default list) }}{{ end -}}
   {{- if eq $module "builtin:config-resolution" }}{{ $kinds = concat $kinds ($settings.configKinds | default list) }}{{ end -}}
+  {{- if eq $module "builtin:references" }}{{ $kinds = concat $kinds (include "usher.referenced" $settings | fromJsonArray) }}{{ end -}}
   {{- $kinds = concat $kinds ($one.contextAwareResources | default list) -}}
 {{- end -}}
 {{- $reads := dict -}}

@@ -1,7 +1,7 @@
 //! The seam between the engine and a kind of policy: what the engine needs from a module once it has its settings.
 
 use super::{Cause, Failure, Filter, Operation, Request, ResourceRule, Severity};
-use crate::index::{IndexEntry, Store, View};
+use crate::index::{IndexEntry, Names, Store, View};
 use crate::object::{Json, Object, TypeMeta};
 use std::any::Any;
 use std::sync::Arc;
@@ -77,6 +77,8 @@ pub struct Registration {
     pub stores: Vec<Arc<Store>>,
     /// It may ask for the request's Namespace, so those are worth keeping at hand.
     pub asks_for_namespaces: bool,
+    /// To be filled offline, if it may ask which names are taken.
+    pub names: Option<Arc<Names>>,
     /// Kinds whose scope the module knows; true means namespaced.
     pub scopes: Vec<(TypeMeta, bool)>,
     pub denies: bool,

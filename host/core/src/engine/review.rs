@@ -92,8 +92,17 @@ impl Review {
             if let Failure::Reported(reported) = &failure {
                 finding.field.clone_from(&reported.field);
             }
+            // A broken watch must not let a policy that has only warnings to give stop every write.
+            let can = policy.registration();
+            let only_warns = !(can.denies || can.patches || can.claims);
+            if only_warns
+                && !self.request.offline
+                && matches!(failure, Failure::Unavailable(_) | Failure::Summarized(_))
+            {
+                finding.severity = Severity::Warning;
+            }
             finding.failure = Some(failure);
-            if enforcement.enforced() {
+            if finding.severity == Severity::Error {
                 self.verdict.code.get_or_insert(500);
             }
             self.verdict.findings.push(finding);

@@ -6,6 +6,7 @@
 mod corrections;
 mod gaps;
 mod kind_index;
+mod names;
 mod quota;
 mod store;
 #[cfg(test)]
@@ -15,6 +16,7 @@ mod view;
 pub use corrections::Corrections;
 pub use gaps::{Closes, Gaps, Unindexed};
 pub use kind_index::KindIndex;
+pub use names::Names;
 pub use store::{Objects, Store, Stores};
 pub use view::{Found, Holder, ObjectRef, Query, View};
 

@@ -10,7 +10,7 @@ use tracing::Level;
 use usher_core::engine::{
     Failure, Limits, ModuleLog, Phase, ReportedFailure, Request, Setup, TimeBudget, Waiter, clipped,
 };
-use usher_core::index::{Holder, Query, View};
+use usher_core::index::{Holder, Names, Query, View};
 use usher_core::object::{NamespacedName, TypeMeta};
 
 /// Time in the host cannot be interrupted, so an inline call may fetch only this much.
@@ -26,6 +26,13 @@ pub struct Declared {
     pub forgoes_namespaces: bool,
 }
 
+/// What a rule may ask about the place where it runs.
+#[derive(Clone, Default)]
+pub struct Surroundings {
+    pub is_webhook: bool,
+    pub names: Arc<Names>,
+}
+
 pub struct State {
     log: ModuleLog,
     pub meter: Meter,
@@ -36,6 +43,7 @@ pub struct State {
     pub failure: Option<Failure>,
     pub declared: Declared,
     granted: Granted,
+    surroundings: Surroundings,
     waiter: Waiter,
     pub wasi: Wasi,
     pub last_words: Option<String>,
@@ -44,7 +52,7 @@ pub struct State {
 }
 
 impl State {
-    pub fn new(setup: &Setup, granted: Granted) -> Self {
+    pub fn new(setup: &Setup, granted: Granted, surroundings: Surroundings) -> Self {
         Self {
             log: ModuleLog::new(setup.policy.clone()),
             meter: Meter::new(setup.limits),
@@ -53,6 +61,7 @@ impl State {
             failure: None,
             declared: Declared::default(),
             granted,
+            surroundings,
             waiter: Waiter::new(setup.limits, TimeBudget::Inline, None),
             wasi: Wasi::new(setup.limits),
             last_words: None,
@@ -200,6 +209,15 @@ impl host::Host for State {
     fn forgo_namespaces(&mut self) -> wasmtime::Result<()> {
         self.declared.forgoes_namespaces = true;
         Ok(())
+    }
+
+    fn in_admission(&mut self) -> wasmtime::Result<bool> {
+        Ok(self.surroundings.is_webhook || self.request.as_ref().is_some_and(|request| !request.offline))
+    }
+
+    fn names_taken(&mut self, names: Vec<String>) -> wasmtime::Result<Vec<bool>> {
+        let request = self.request_for("names-taken")?;
+        Ok(self.surroundings.names.are_taken(&request.kind, &request.name.namespace, &names))
     }
 }
 

@@ -33,7 +33,7 @@ pub struct Instance {
 impl Instance {
     pub fn new(linked: &Linked, setup: &Setup) -> Result<Box<Self>, Failure> {
         let (limits, budget) = (setup.limits, TimeBudget::Full);
-        let mut store = linked.sandbox.store(State::new(setup, linked.granted(setup)));
+        let mut store = linked.sandbox.store(State::new(setup, linked.granted(setup), linked.surroundings.clone()));
         // Caps what the host copies out of the module in one go.
         store.set_hostcall_fuel(limits.memory_bytes.min(MAX_ANSWER_BYTES));
         set_deadline(&mut store, limits, budget);

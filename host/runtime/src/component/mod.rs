@@ -12,7 +12,7 @@ pub use contract::{Interfaces, interfaces};
 use super::sandbox::Sandbox;
 use anyhow::Result;
 use context::Granted;
-use host::State;
+use host::{State, Surroundings};
 use instance::Instance;
 use parking_lot::Mutex;
 use std::sync::{Arc, LazyLock};
@@ -46,13 +46,14 @@ pub fn compile(engine: &wasmtime::Engine, bytes: &[u8]) -> Result<Component> {
 pub struct ComponentLinker {
     sandbox: Arc<Sandbox>,
     linker: Linker<State>,
+    is_webhook: bool,
 }
 
 impl ComponentLinker {
-    pub fn new(sandbox: Arc<Sandbox>) -> Result<Self> {
+    pub fn new(sandbox: Arc<Sandbox>, is_webhook: bool) -> Result<Self> {
         let mut linker = Linker::new(&sandbox.engine);
         bindings::Policy::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
-        Ok(Self { sandbox, linker })
+        Ok(Self { sandbox, linker, is_webhook })
     }
 
     /// `identity` is a built-in's name, or the digest of the code.
@@ -68,6 +69,8 @@ impl ComponentLinker {
             identity: identity.into(),
             gets_objects: contract::imports(component, engine, "get-object"),
             asks_for_namespaces: contract::imports(component, engine, "request-namespace"),
+            asks_for_names: contract::imports(component, engine, "names-taken"),
+            surroundings: Surroundings { is_webhook: self.is_webhook, names: Arc::default() },
         }))
     }
 }
@@ -79,6 +82,8 @@ struct Linked {
     identity: Arc<str>,
     gets_objects: bool,
     asks_for_namespaces: bool,
+    asks_for_names: bool,
+    surroundings: Surroundings,
 }
 
 impl Linked {
@@ -96,16 +101,20 @@ impl Module for Linked {
     }
 
     fn configure(&self, setup: &Setup) -> Result<Arc<dyn Evaluator>, ConfigureError> {
-        let mut instance = Instance::new(self, setup)?;
+        // Each policy has names of its own.
+        let surroundings = Surroundings { names: Arc::default(), ..self.surroundings };
+        let linked = Self { surroundings, ..self.clone() };
+        let mut instance = Instance::new(&linked, setup)?;
         let registered = instance.configure(&setup.settings)??;
         let registration = Registration {
             stores: self.granted(setup).stores,
             asks_for_namespaces: self.asks_for_namespaces && !instance.declared().forgoes_namespaces,
+            names: self.asks_for_names.then(|| linked.surroundings.names.clone()),
             runs_in_both_phases: instance.declared().runs_in_both_phases,
             ..convert::registration(registered)?
         };
         Ok(Arc::new(Configured {
-            linked: self.clone(),
+            linked,
             setup: setup.clone(),
             registration,
             fingerprint: Digest::of(format!("{}\n{}", self.identity, setup.settings).as_bytes()).hex(),

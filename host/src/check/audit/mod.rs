@@ -60,9 +60,20 @@ pub async fn audit(api: &Api, engine: &Engine, namespace: Option<&str>) -> anyho
             let places = ReportedOnPods::places(&review);
             (!is_left_out).then(|| (Judged::new(object, Operation::Create, None, review.verdict), places))
         };
-        let mut results: (Vec<_>, Vec<_>) = Default::default();
-        let listed =
-            list(api, served, &selection, |batch| results.par_extend(batch.par_iter().filter_map(judge))).await;
+        let (mut results, mut batches): ((Vec<_>, Vec<_>), usize) = Default::default();
+        let names = || engine.policies().iter().filter_map(|policy| policy.registration().names.as_ref());
+        names().for_each(|names| names.clear());
+        let first_pass = |batch: Vec<Stored>| {
+            names().for_each(|names| names.extend(batch.iter().map(|stored| &stored.object)));
+            batches += 1;
+            results.par_extend(batch.par_iter().filter_map(judge));
+        };
+        let mut listed = list(api, served, &selection, first_pass).await;
+        // An answer about names was given before all of them were known.
+        if batches > 1 && names().any(|names| names.was_asked()) && listed.is_ok() {
+            results = Default::default();
+            listed = list(api, served, &selection, |it| results.par_extend(it.par_iter().filter_map(judge))).await;
+        }
         audit.report.extend(results.0);
         on_pods.extend(results.1.into_iter().flatten());
         match listed {

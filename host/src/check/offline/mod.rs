@@ -74,6 +74,7 @@ pub fn judge(engine: &Engine, mut state: ClusterState, last: Phase) -> Judgement
     let (catalog, mut problems) =
         Catalog::settle(engine, placement, [&mut state.inputs, &mut state.context, &mut state.base]);
     let plan = Plan::of(&state);
+    store::fill_names(engine, plan.kept.iter().copied().chain(&state.inputs));
 
     let stored = || state.context.iter().chain(&state.base);
     let servers = (!state.as_requests).then(|| {

@@ -12,10 +12,19 @@ use usher_core::object::{Object, TypeMeta};
 pub fn load_context(engine: &Engine, mut context: Vec<Manifest>, namespace: &str) -> Vec<Diagnostic> {
     let (catalog, mut problems) = Catalog::settle(engine, Placement { namespace, of_any_kind: false }, [&mut context]);
     let admission = Admission { engine, catalog: &catalog, server: None, user: None };
+    fill_names(engine, context.iter());
     for phase in [Phase::Mutate, Phase::Validate] {
         problems.extend(fill_from_files(&admission, phase, context.iter()));
     }
     problems
+}
+
+/// Replaces the names that the policies know to be taken.
+pub(super) fn fill_names<'a>(engine: &Engine, stored: impl Iterator<Item = &'a Manifest> + Clone) {
+    for names in engine.policies().iter().filter_map(|policy| policy.registration().names.as_ref()) {
+        names.clear();
+        names.extend(stored.clone().map(|manifest| &manifest.object));
+    }
 }
 
 /// Whether any policy can look at stored objects of this kind.
