@@ -1,6 +1,6 @@
-# Logs each object that the administrator creates, as the API server has decoded it.
+# Logs each object that a test or the generator creates, as the API server has decoded it.
 apiVersion: audit.k8s.io/v1
 kind: Policy
 omitStages: [RequestReceived]
 rules:
-  - {level: Request, users: [admin], verbs: [create]}
+  - {level: Request, users: [admin, "system:serviceaccount:default:tenant"], verbs: [create]}

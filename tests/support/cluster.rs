@@ -65,22 +65,27 @@ const TOOLS: &[&str] = &["etcd", "kube-apiserver", "kubectl"];
 impl Cluster {
     /// One cluster for all tests that keep to namespaces, kinds and webhooks of their own.
     pub fn shared() -> Option<&'static Self> {
-        static SHARED: LazyLock<Cluster> = LazyLock::new(Cluster::up);
+        static SHARED: LazyLock<Cluster> = LazyLock::new(|| Cluster::up(&[]));
         have_tools(TOOLS).then(|| &*SHARED)
     }
 
     /// A cluster for a test that would disturb others. Each takes five seconds and more.
     pub fn start() -> Option<Self> {
-        have_tools(TOOLS).then(Self::up)
+        Self::start_with(&[])
     }
 
-    fn up() -> Self {
+    /// The same, with more flags for the API server.
+    pub fn start_with(flags: &[&str]) -> Option<Self> {
+        have_tools(TOOLS).then(|| Self::up(flags))
+    }
+
+    fn up(flags: &[&str]) -> Self {
         let dir = Scratch::new();
         let mut keeper = Command::new("sh");
         keeper.args(["-c", r#"trap '' INT; read _; "$0" down "$1"; rm -rf "$1""#]);
         keeper.arg(repo("tests/bin/test-cluster")).arg(dir.path(""));
         let keeper = keeper.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-        control(&dir, "up");
+        control(&dir, "up", flags);
 
         let signed = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
         dir.write("webhook.crt", signed.cert.pem()).write("webhook.key", signed.signing_key.serialize_pem());
@@ -142,7 +147,7 @@ impl Cluster {
 
     /// Kills the API server, starts it again on the same data, and waits until it is ready.
     pub fn restart_api_server(&self) {
-        control(&self.dir, "restart");
+        control(&self.dir, "restart", &[]);
         wait_until("it knows its ServiceAccounts", || {
             self.request(Method::GET, "/api/v1/secrets", &Value::Null).0 == 200
         });
@@ -267,9 +272,9 @@ impl Cluster {
     }
 }
 
-fn control(dir: &Scratch, action: &str) {
+fn control(dir: &Scratch, action: &str, flags: &[&str]) {
     let mut script = Command::new(repo("tests/bin/test-cluster"));
-    Ran::of(script.env("PATH", search_path()).arg(action).arg(dir.path(""))).exits(0);
+    Ran::of(script.env("PATH", search_path()).arg(action).arg(dir.path("")).args(flags)).exits(0);
 }
 
 impl Drop for Cluster {
