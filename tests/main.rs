@@ -8,6 +8,7 @@ mod cases;
 mod check;
 mod cluster;
 mod config;
+mod defaults;
 mod faults;
 mod finalizers;
 mod install;
