@@ -64,7 +64,7 @@ fn differences(field: &str, ours: Option<&Value>, theirs: Option<&Value>, found:
 }
 
 /// What only a server can assign, as `docs/defaults.md` lists it: a kind, and a JSON pointer in which `*` is each item.
-const ASSIGNED: [(&str, &str); 22] = [
+const ASSIGNED: &[(&str, &str)] = &[
     ("", "/metadata/uid"),
     ("", "/metadata/creationTimestamp"),
     ("", "/metadata/resourceVersion"),
@@ -74,6 +74,7 @@ const ASSIGNED: [(&str, &str); 22] = [
     ("CertificateSigningRequest", "/spec/uid"),
     ("CertificateSigningRequest", "/spec/groups"),
     ("CertificateSigningRequest", "/spec/extra"),
+    ("DeviceTaintRule", "/spec/taint/timeAdded"),
     ("Job", "/metadata/labels/controller-uid"),
     ("Job", "/metadata/labels/batch.kubernetes.io~1controller-uid"),
     ("Job", "/spec/selector"),
@@ -86,7 +87,6 @@ const ASSIGNED: [(&str, &str); 22] = [
     ("Service", "/spec/ipFamilies"),
     ("Service", "/spec/ports/*/nodePort"),
     ("Service", "/spec/healthCheckNodePort"),
-    ("", "/metadata/name"),
 ];
 
 /// Takes from the server's answer what it has assigned. A value that usher has too stays, to be compared.

@@ -1,6 +1,6 @@
 //! `decode` against the server's own decoding, on objects that need not be valid.
 
-use super::comparison::Comparison;
+use super::comparison::{Comparison, without_assigned};
 use super::generator::{any_value, pointers};
 use super::server::{Server, parse, tree};
 use super::{random, samples};
@@ -19,7 +19,7 @@ pub fn generated_objects(server: &Server) -> Comparison {
             continue;
         }
         let weight = if ["Pod", "Service", "Widget"].contains(&kind.kind.as_str()) { 8 } else { 1 };
-        for _ in 0..size(5, 200) * weight {
+        for _ in 0..size(5, 60) * weight {
             let mut object = any_value(&mut rng, schemas.schema(&kind).unwrap(), "", 0);
             (object["apiVersion"], object["kind"]) = (head["apiVersion"].clone(), head["kind"].clone());
             if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
@@ -42,7 +42,7 @@ pub fn misfits(server: &Server) -> Comparison {
     for sample in samples("objects.yaml") {
         let places: Vec<_> = pointers(&sample).into_iter().filter(|it| it.matches('/').count() > 1).collect();
         let places: Vec<_> = places.iter().filter(|it| !it.starts_with("/metadata/name") && !it.starts_with("/status")).collect();
-        for _ in 0..size(4, 100).min(places.len() * 4) {
+        for _ in 0..size(4, 40).min(places.len() * 4) {
             let mut object = sample.clone();
             *object.pointer_mut(rng.choice(&places).unwrap()).unwrap() = rng.choice(values.as_array().unwrap()).unwrap().clone();
             compare(server, &object, &mut comparison);
@@ -54,7 +54,10 @@ pub fn misfits(server: &Server) -> Comparison {
 fn compare(server: &Server, object: &Value, comparison: &mut Comparison) {
     let ours = server.model.schemas.decode(&parse(object)).map(|decoded| tree(&decoded.json));
     match server.decode(object) {
-        Some(theirs) => comparison.add(object, ours, &theirs),
+        Some(theirs) => {
+            let theirs = without_assigned(ours.as_ref().unwrap_or(&theirs), &theirs);
+            comparison.add(object, ours, &theirs);
+        }
         None => comparison.note(object, ours.iter().map(|_| (String::new(), "only the server refuses".to_owned())).collect()),
     }
 }

@@ -45,7 +45,8 @@ pub fn any_value(rng: &mut Rng, schema: &Schema, name: &str, depth: usize) -> Va
         Type::Quantity if rng.u8(..4) == 0 => one_of(rng, json!([0, 2, 0.25, 1000, " 1Gi "])),
         Type::Quantity => word(rng, QUANTITIES),
         Type::IntOrString => one_of(rng, json!([0, 8080, "", "http", "10%"])),
-        Type::Time => word(rng, "2025-01-31T12:00:00Z 2025-01-31T12:00:00.75+02:00 0001-01-01T00:00:00Z"),
+        Type::Time if name == "creationTimestamp" && rng.bool() => json!("0001-01-01T00:00:00Z"),
+        Type::Time => word(rng, "2025-01-31T12:00:00Z 2025-01-31T12:00:00.75+02:00"),
         Type::MicroTime => word(rng, "2025-01-31T12:00:00.000000Z 2025-01-31T12:00:00.120000-01:30"),
         Type::List => (0..rng.u8(..3)).map(|_| any_value(rng, schema.items().unwrap(), name, depth + 1)).collect(),
         Type::Map => {

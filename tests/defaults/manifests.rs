@@ -40,7 +40,7 @@ fn others_manifests_are_judged_as_the_api_server_has_them() {
             metadata.remove("namespace");
             metadata.extend(is_namespaced.then(|| ("namespace".to_owned(), "default".into())));
             let refusal = compare_dry_run(&server, object, None, &mut comparison);
-            let is_refused_by_usher = server.predict(object, None).is_err();
+            let is_refused_by_usher = server.predict(object, None, &object["apiVersion"]).is_err();
             let outcome = match refusal {
                 None => format!("compared: {}", object["kind"]),
                 Some(status) => format!("refused with {}; by usher too: {is_refused_by_usher}", status["code"]),

@@ -5,6 +5,7 @@ mod decoding;
 mod generator;
 mod manifests;
 mod server;
+mod webhook;
 mod writes;
 
 use crate::support::{read_yaml, repo};
@@ -29,7 +30,6 @@ fn the_judged_object_is_the_api_servers() {
         decoding::misfits(&server),
         writes::creates(&server),
         writes::updates(&server),
-        writes::conversions(&server),
     ];
     comparison::conclude(&comparisons);
 }

@@ -119,6 +119,11 @@ spec:
   template: {metadata: {labels: {app: migrate}}, spec: {restartPolicy: Never, containers: [{name: migrate, image: migrate}]}}
 ---
 apiVersion: batch/v1
+kind: Job
+metadata: {name: unlabelled, namespace: default}
+spec: {template: {metadata: {labels: {app: a}}, spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}}
+---
+apiVersion: batch/v1
 kind: CronJob
 metadata: {name: report, namespace: default}
 spec:
@@ -204,11 +209,11 @@ spec: {accessModes: [ReadWriteOnce], capacity: {storage: 1.5Gi}, hostPath: {path
 ---
 {apiVersion: storage.k8s.io/v1, kind: CSIDriver, metadata: {name: disk.example.com}, spec: {attachRequired: false, requiresRepublish: true}}
 ---
-{apiVersion: v1, kind: ResourceQuota, metadata: {name: quota, namespace: shop}, spec: {hard: {pods: 1000, limits.cpu: 0.5}}}
+{apiVersion: v1, kind: ResourceQuota, metadata: {name: quota, namespace: limited}, spec: {hard: {pods: 1000, limits.cpu: 0.5}}}
 ---
 apiVersion: v1
 kind: LimitRange
-metadata: {name: range, namespace: shop}
+metadata: {name: range, namespace: limited}
 spec: {limits: [{type: Container, max: {cpu: 2}, min: {memory: 1Mi}}, {type: Pod, max: {cpu: 4}}]}
 ---
 apiVersion: policy/v1

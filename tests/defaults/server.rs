@@ -7,16 +7,18 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
+use std::sync::mpsc::Receiver;
 use usher_apiserver::{ApiServer, Refusal};
 use usher_core::object::{self, Object};
 
 pub struct Server {
-    pub cluster: Cluster,
+    cluster: Cluster,
     pub model: ApiServer,
     stored: Vec<Object>,
     /// Discovery's answer for each `apiVersion`.
     resources: RefCell<HashMap<String, Value>>,
     audit_log: RefCell<BufReader<File>>,
+    shown: Receiver<Value>,
     _dir: Scratch,
 }
 
@@ -41,7 +43,10 @@ impl Server {
         ])?;
         let audit_log = BufReader::new(File::open(dir.path("audit.log")).unwrap()).into();
         let (model, stored, resources) = Default::default();
-        Some(Self { cluster, model, stored, resources, audit_log, _dir: dir })
+        let server = Self { shown: super::webhook::register(&cluster), cluster, model, stored, resources, audit_log, _dir: dir };
+        let probe = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "probe"}});
+        wait_until("the webhook is called", || !server.dry_run(Method::POST, &probe).unwrap().is_empty());
+        Some(server)
     }
 
     /// Leaves out what the server refuses.
@@ -106,11 +111,20 @@ impl Server {
         tree(&line).get("requestObject").cloned()
     }
 
-    /// What the model expects a dry run to answer. The server decodes once more when it reads from storage.
-    pub fn predict(&self, object: &Value, old: Option<&Value>) -> Result<Value, Refusal> {
+    /// What a validating webhook is shown in a dry run, in each version. For the kinds that no webhook sees, the answer.
+    pub fn dry_run(&self, method: Method, object: &Value) -> Result<Vec<Value>, Value> {
+        self.shown.try_iter().for_each(drop);
+        let answer = self.write(method, object, "dryRun=All")?;
+        let is_exempt = object["apiVersion"].as_str().is_some_and(|it| it.starts_with("admissionregistration.k8s.io/"));
+        let versions: HashMap<_, _> = self.shown.try_iter().map(|it| (it["apiVersion"].clone(), it)).collect();
+        Ok(if is_exempt { vec![answer] } else { versions.into_values().collect() })
+    }
+
+    /// What the model says that a validating webhook is shown.
+    pub fn predict(&self, object: &Value, old: Option<&Value>, api_version: &Value) -> Result<Value, Refusal> {
         let (mut object, old) = (parse(object), old.map(parse));
         object.json = self.model.receive(&object, old.as_ref())?.json;
         object.json = self.model.schemas.prepare(&object, old.as_ref())?;
-        Ok(tree(&self.model.schemas.decode(&object)?.json))
+        Ok(self.model.schemas.convert(&object, api_version.as_str().unwrap()).map_or(Value::Null, |it| tree(&it.json)))
     }
 }

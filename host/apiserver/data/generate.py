@@ -43,6 +43,8 @@ DEPENDENT = re.compile(
 )
 
 SCALARS = {"Quantity": "quantity", "IntOrString": "intOrString", "Time": "time", "MicroTime": "microTime"}
+# OpenAPI writes these as it writes a value of any type.
+EMPTY_STRUCTS = ("CustomResourceSubresourceStatus", "StorageVersionSpec")
 ZEROS: dict[str, Any] = {"string": "", "bytes": "", "bool": False, "int32": 0, "int64": 0, "number": 0}
 ABSENT = "(absent)"
 
@@ -109,7 +111,9 @@ def type_of(schema: Any, schemas: dict[str, Any]) -> str:
         last = name.rpartition(".")[2]
         if last in ("JSONSchemaPropsOrArray", "JSONSchemaPropsOrBool"):
             return name.partition("Or")[0]
-        return name if "properties" in schemas[name] else SCALARS.get(last, "any")
+        if "properties" in schemas[name] or last in EMPTY_STRUCTS:
+            return name
+        return SCALARS.get(last, "any")
     match schema["type"], schema.get("format"):
         case "array", _:
             return "[]" + type_of(schema["items"], schemas)
@@ -129,7 +133,7 @@ def unwrap(type_: str) -> tuple[list[str], str]:
 
 def places_of(name: str, place: Place, schemas: dict[str, Any], above: set[str]) -> Iterator[tuple[str, Place]]:
     yield name, place
-    for field, schema in schemas[name]["properties"].items():
+    for field, schema in schemas[name].get("properties", {}).items():
         steps, inner = unwrap(type_of(schema, schemas))
         if inner in schemas and inner not in above:
             yield from places_of(inner, place.below(field, *steps), schemas, above | {inner})
@@ -150,9 +154,12 @@ def merge_markers(schema: Any, target: Any) -> Iterator[str]:
 def describe(name: str, places: list[Place], schemas: dict[str, Any], server: Server) -> Iterator[str]:
     yield name + (" atomic" if schemas[name].get("x-kubernetes-map-type") == "atomic" else "")
     empties = [(place, empty) for place in places if (empty := server.decode(place, {})) != ABSENT]
-    for field, schema in sorted(schemas[name]["properties"].items()):
+    for field, schema in sorted(schemas[name].get("properties", {}).items()):
         type_ = type_of(schema, schemas)
         words = [field, type_, *merge_markers(schema, schemas.get(type_, {}))]
+        if f"{name}.{field}" == "apiextensions.v1.WebhookConversion.conversionReviewVersions":
+            # No probe reaches it, because a struct that is empty there is dropped.
+            words += ["absent=null", "keepsZero"]
         if "JSONSchemaPropsOr" in json.dumps(schema) and type_ in schemas:
             words.append("union")
         is_identity = field in ("apiVersion", "kind") and "x-kubernetes-group-version-kind" in schemas[name]

@@ -36,10 +36,10 @@ static KINDS: LazyLock<Vec<BuiltinKind>> = LazyLock::new(|| {
 
 /// In the order of their names.
 static TYPES: LazyLock<Vec<BuiltinType>> = LazyLock::new(|| {
-    let types = include_str!("../data/types.txt").split("\n\n").filter_map(|paragraph| {
-        let (head, fields) = paragraph.split_once('\n')?;
+    let types = include_str!("../data/types.txt").split("\n\n").map(|paragraph| {
+        let (head, fields) = paragraph.split_once('\n').unwrap_or((paragraph, ""));
         let name = head.strip_suffix(" atomic").unwrap_or(head);
-        Some(BuiltinType { name, atomic: name != head, fields, parsed: OnceLock::new() })
+        BuiltinType { name, atomic: name != head, fields, parsed: OnceLock::new() }
     });
     types.collect()
 });

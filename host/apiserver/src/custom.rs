@@ -16,6 +16,7 @@ pub struct CustomKind {
     pub kind: String,
     /// The served ones.
     pub versions: Vec<Version>,
+    pub is_namespaced: bool,
     pub converts_by_webhook: bool,
 }
 
@@ -37,6 +38,7 @@ struct Definition<'a> {
 struct Spec<'a> {
     group: String,
     names: Names,
+    scope: Option<String>,
     conversion: Option<Conversion>,
     #[serde(borrow)]
     versions: Vec<VersionSpec<'a>>,
@@ -91,6 +93,7 @@ impl CustomKind {
             group: spec.group,
             kind: spec.names.kind,
             versions,
+            is_namespaced: spec.scope.as_deref() != Some("Cluster"),
             converts_by_webhook,
         })
     }
@@ -132,7 +135,7 @@ fn read_schema(source: &Value, inherited: Inherited) -> Schema {
     if is_resource {
         for (name, type_name) in [("apiVersion", "string"), ("kind", "string"), ("metadata", "meta.v1.ObjectMeta")] {
             let default = fields.remove(name).and_then(|field| field.default);
-            fields.insert(name.to_owned(), Schema { default, ..builtin::parse_type(type_name) });
+            fields.insert(name.to_owned(), Schema { default, keeps_zero: true, ..builtin::parse_type(type_name) });
         }
     }
     let element = match (&source["items"], &source["additionalProperties"]) {

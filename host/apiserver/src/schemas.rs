@@ -5,7 +5,7 @@ use crate::decode::decode;
 use crate::{Refusal, Schema, builtin, convert, prepare, served};
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use usher_core::object::{Json, Object, TypeMeta};
+use usher_core::object::{Json, Object, TypeMeta, builtin_kinds};
 
 /// The built-in kinds, and the custom ones whose CRDs were added. It is free to create, cheap to clone, and `Sync`.
 #[derive(Debug, Clone, Default)]
@@ -59,6 +59,11 @@ impl Schemas {
         builtin::find(kind).is_some()
     }
 
+    /// `None` unless the kind is in a built-in group or in an added CRD.
+    pub fn is_namespaced(&self, kind: &TypeMeta) -> Option<bool> {
+        self.custom_kind(kind).map(|custom| custom.is_namespaced).or_else(|| builtin_kinds::is_namespaced(kind))
+    }
+
     /// Every version of every built-in kind.
     pub fn builtin_kinds() -> impl Iterator<Item = TypeMeta> {
         builtin::kinds().map(|builtin| TypeMeta::new(builtin.api_version, builtin.kind))
@@ -102,7 +107,7 @@ impl Schemas {
         let (from, to) = (self.schema(&object.kind)?, self.schema(&kind)?);
         let json = match self.custom_kind(&object.kind) {
             Some(custom) if custom.converts_by_webhook || !kind.same_as(&object.kind) => return None,
-            Some(_) => convert::custom(&object.json, api_version, to)?,
+            Some(_) => convert::custom(&object.json, api_version)?,
             None if builtin::versions(&object.kind).all(|it| it.api_version != api_version) => return None,
             None => convert::builtin(&object.json, from, &kind, to)?,
         };

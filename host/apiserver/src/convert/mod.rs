@@ -3,7 +3,7 @@
 pub mod autoscaler;
 
 use crate::Schema;
-use crate::decode::decode;
+use crate::decode::{as_written, decode};
 use crate::node::Node;
 use usher_core::object::{Json, TypeMeta};
 
@@ -18,16 +18,16 @@ const EVENT_FIELDS: [(&str, &str); 7] = [
     ("reportingComponent", "reportingController"),
 ];
 
-/// The strategy `None` changes only the `apiVersion`. The server then prunes by the new version's schema.
-pub fn custom(json: &str, api_version: &str, to: &Schema) -> Option<Json> {
+/// The strategy `None` changes only the `apiVersion`.
+pub fn custom(json: &str, api_version: &str) -> Option<Json> {
     let mut object = Node::shallow(json).ok()?;
     object.set("apiVersion", Node::string(api_version));
-    Some(crate::decode::prune(&object.to_json(json.len()), to).ok()?.to_json(json.len()))
+    Some(object.to_json(json.len()))
 }
 
 /// `None` if the other version has no place for some field, which happens only with alpha and beta versions.
 pub fn builtin(json: &str, from: &Schema, kind: &TypeMeta, to: &Schema) -> Option<Json> {
-    let (mut object, _) = decode(json, from).ok()?;
+    let mut object = as_written(json, from).ok()?;
     object.set("apiVersion", Node::string(&kind.api_version));
     match (kind.kind.as_str(), kind.api_version.as_str()) {
         ("HorizontalPodAutoscaler", "autoscaling/v1") => autoscaler::to_v1(&mut object),

@@ -23,9 +23,9 @@ pub fn decode<'a>(json: &'a str, schema: &'a Schema) -> Result<(Node<'a>, Vec<St
     Decoder::default().run(json, schema)
 }
 
-/// Decodes without adding defaults.
-pub fn prune<'a>(json: &'a str, schema: &'a Schema) -> Result<Node<'a>, Refusal> {
-    Ok(Decoder { only_prunes: true, ..Decoder::default() }.run(json, schema)?.0)
+/// The tree of an object that is decoded already. It gets no further default, and keeps its nulls.
+pub fn as_written<'a>(json: &'a str, schema: &'a Schema) -> Result<Node<'a>, Refusal> {
+    Ok(Decoder { is_decoded: true, ..Decoder::default() }.run(json, schema)?.0)
 }
 
 #[derive(Default)]
@@ -34,7 +34,7 @@ struct Decoder {
     /// serde's errors carry only text, so the reason for one waits here.
     refusal: Option<Refusal>,
     default_bytes: usize,
-    only_prunes: bool,
+    is_decoded: bool,
 }
 
 impl Decoder {

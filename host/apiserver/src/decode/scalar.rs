@@ -4,7 +4,7 @@ use crate::node::{Node, unquote};
 use crate::{Schema, Type};
 use base64::Engine;
 use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
-use usher_sdk::Quantity;
+use usher_cel::Quantity;
 
 const BASE64: GeneralPurpose =
     GeneralPurpose::new(&base64::alphabet::STANDARD, GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true));
@@ -56,11 +56,8 @@ fn quantity(json: &str, milli: bool) -> Option<Node<'static>> {
         None if json.parse::<i64>().is_ok() => json.into(),
         None => number_as_sent(json.parse().ok()?).into(),
     };
-    let mut quantity: Quantity = text.trim().parse().ok()?;
-    if milli && let Ok(rounded) = format!("{}m", quantity.milli_value()).parse::<Quantity>() {
-        quantity = quantity.checked_add(rounded.checked_sub(quantity)?)?;
-    }
-    Some(Node::string(&quantity.to_string()))
+    let quantity = Quantity::parse(text.trim()).ok()?;
+    Some(Node::string(&if milli { quantity.round_up_to_milli() } else { quantity }.canonical(text.trim())))
 }
 
 /// Go writes only very small and very large numbers with an exponent, which a quantity then keeps.

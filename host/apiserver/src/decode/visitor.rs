@@ -87,7 +87,7 @@ impl<'a> Visitor<'a> for Seed<'_, 'a> {
                 if present.remove(at) {
                     members.retain(|(earlier, _)| *earlier != key);
                 }
-                (!counts_as_absent(&value, field)).then(|| present.insert(at)).map(|()| value)
+                (self.decoder.is_decoded || !counts_as_absent(&value, field)).then(|| present.insert(at)).map(|()| value)
             } else if let Some(element) = schema.element.as_deref() {
                 let value = map.next_value_seed(Seed { decoder: self.decoder, schema: element, path })?;
                 if value.is_set() { Some(value) } else { self.for_null(element, path)? }
@@ -100,13 +100,13 @@ impl<'a> Visitor<'a> for Seed<'_, 'a> {
             };
             members.extend(value.map(|value| (key, value)));
         }
-        let defaulted = if self.decoder.only_prunes { &[][..] } else { &own.defaulted };
+        let defaulted = if self.decoder.is_decoded { &[][..] } else { &own.defaulted };
         for (name, field) in defaulted.iter().filter(|at| !present.contains(**at)).map(|at| &own.fields[*at]) {
             let json = field.default_json().unwrap_or("null");
             members.push((name.into(), self.decoder.default_value(json, field, &parent.key(name))?));
         }
         let mut node = Node::Object(members);
-        if let Some(defaulter) = own.defaulter {
+        if let Some(defaulter) = own.defaulter.filter(|_| !self.decoder.is_decoded) {
             defaulter(&mut node);
         }
         Ok(node)

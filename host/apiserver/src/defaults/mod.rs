@@ -51,6 +51,11 @@ fn custom_resource_definition(crd: &mut Node) {
             names.set(key, Node::string(&value));
         }
     }
+    if let Some(conversion) = crd.entry("spec").get_mut("conversion")
+        && conversion["webhook"].members().iter().all(|(_, value)| !value.is_set())
+    {
+        conversion.remove("webhook");
+    }
     let stored = crd["spec"]["versions"].items().iter().find(|version| version["storage"].is_true());
     if let Some(name) = stored.map(|version| version["name"].clone())
         && crd["status"]["storedVersions"].items().is_empty()
@@ -119,7 +124,9 @@ fn service_spec(spec: &mut Node) {
     if is_externally_accessible(spec) {
         spec.default_to("externalTrafficPolicy", r#""Cluster""#);
     }
-    if ty != "ExternalName" {
+    if ty == "ExternalName" {
+        spec.remove("internalTrafficPolicy");
+    } else {
         spec.default_to("internalTrafficPolicy", r#""Cluster""#);
     }
     if ty == "LoadBalancer" {

@@ -3,7 +3,7 @@
 use super::image;
 use crate::node::{Member, Node};
 use std::collections::BTreeMap;
-use usher_sdk::Quantity;
+use usher_cel::Quantity;
 
 pub const CONTAINER_LISTS: [&str; 2] = ["containers", "initContainers"];
 
@@ -79,7 +79,7 @@ pub fn pod(pod: &mut Node) {
 }
 
 pub fn quantity(node: &Node) -> Option<Quantity> {
-    node.text().parse().ok()
+    Quantity::parse(&node.text()).ok()
 }
 
 /// The most that a Pod's containers ask for at one time. A sidecar runs from its start on, and other init containers alone.

@@ -21,7 +21,7 @@ pub fn stateful_set_spec(spec: &mut Node) {
     let strategy = spec.entry("updateStrategy");
     let is_unset = !strategy["type"].is_set();
     strategy.default_to("type", r#""RollingUpdate""#);
-    if is_unset || (strategy["type"].text() == "RollingUpdate" && strategy["rollingUpdate"].is_set()) {
+    if is_unset || strategy["rollingUpdate"].is_set() {
         strategy.entry("rollingUpdate").default_to("partition", "0");
     }
     for claim in spec.items_mut("volumeClaimTemplates") {
@@ -30,11 +30,20 @@ pub fn stateful_set_spec(spec: &mut Node) {
     }
 }
 
+/// In Go the two then share one map, so the workload also gets the labels that `prepare` gives the template. JSON
+/// cannot say so, except by the order of keys: shared labels come last, and a workload's own first.
 fn inherit_labels(workload: &mut Node) {
-    if !workload["metadata"]["labels"].is_set() {
-        let labels = workload["spec"]["template"]["metadata"].get("labels").cloned();
-        workload.entry("metadata").assign("labels", labels);
+    let inherited = workload["spec"]["template"]["metadata"].get("labels").cloned();
+    match workload.entry("metadata") {
+        Node::Object(metadata) if metadata.iter().any(|(key, _)| key == "labels") => {
+            metadata.sort_by_key(|(key, _)| key != "labels");
+        }
+        metadata => metadata.assign("labels", inherited),
     }
+}
+
+pub fn shares_labels(workload: &Node) -> bool {
+    matches!(workload["metadata"].members(), [_, .., (key, _)] if key == "labels")
 }
 
 pub fn replication_controller(controller: &mut Node) {

@@ -1,13 +1,15 @@
 //! The steps that only one kind has.
 
 use super::{Step, pod, service};
-use crate::defaults::workloads::TEMPLATE_GENERATION;
+use crate::defaults::workloads::{TEMPLATE_GENERATION, shares_labels};
 use crate::node::Node;
 
 pub fn step(kind: &str) -> Option<Step> {
     Some(match kind {
+        "APIService" => api_service,
         "CustomResourceDefinition" => custom_resource_definition,
         "DaemonSet" => daemon_set,
+        "EndpointSlice" => endpoint_slice,
         "Job" => job,
         "Namespace" => namespace,
         "PersistentVolumeClaim" => claim,
@@ -16,6 +18,19 @@ pub fn step(kind: &str) -> Option<Step> {
         "ServiceAccount" => service_account,
         _ => return None,
     })
+}
+
+fn api_service<'a>(service: &mut Node<'a>, old: Option<&Node<'a>>) {
+    const LOCAL: &str = r#"{"type":"Available","status":"True","lastTransitionTime":null,"reason":"Local","message":"Local APIServices are always available"}"#;
+    if old.is_none() && !service["spec"]["service"].is_set() {
+        service.entry("status").push("conditions", Node::raw(LOCAL));
+    }
+}
+
+fn endpoint_slice<'a>(slice: &mut Node<'a>, old: Option<&Node<'a>>) {
+    if old.is_none_or(|old| !old["endpoints"].equals(&slice["endpoints"])) {
+        slice.items_mut("endpoints").iter_mut().for_each(|endpoint| _ = endpoint.remove("deprecatedTopology"));
+    }
 }
 
 fn custom_resource_definition<'a>(crd: &mut Node<'a>, _: Option<&Node<'a>>) {
@@ -43,7 +58,10 @@ fn job<'a>(job: &mut Node<'a>, old: Option<&Node<'a>>) {
     let has_been_labelled = |key| old.is_none_or(|old| old["spec"]["template"]["metadata"]["labels"][key].is_set());
     let Some(name) = job["metadata"].get("name").cloned() else { return };
     let keys = ["batch.kubernetes.io/job-name", "job-name"].into_iter().filter(|key| has_been_labelled(*key));
-    let labels = keys.map(|key| (key.into(), name.clone())).collect();
+    let labels: Vec<_> = keys.map(|key| (key.into(), name.clone())).collect();
+    if old.is_none() && shares_labels(job) {
+        job.entry("metadata").fill("labels", labels.clone());
+    }
     job.entry("spec").entry("template").entry("metadata").fill("labels", labels);
 }
 

@@ -6,7 +6,7 @@ mod service;
 
 use crate::builtin::BuiltinKind;
 use crate::custom::Version;
-use crate::decode::decode;
+use crate::decode::{as_written, decode};
 use crate::node::Node;
 use crate::{Refusal, Schema};
 use usher_core::object::Json;
@@ -82,7 +82,7 @@ impl<'s> Strategy<'s> {
         's: 'a,
     {
         if let Some((_, schema)) = self.step {
-            return Ok(decode(json, schema)?.0);
+            return as_written(json, schema);
         }
         let mut object = Node::shallow(json).map_err(|_| Refusal::not_an_object())?;
         if let Some(metadata) = object.get_mut("metadata")

@@ -46,7 +46,7 @@ fn qos_class(spec: &Node) -> &'static str {
         true => vec![spec],
         false => CONTAINER_LISTS.iter().flat_map(|list| spec[list].items()).collect(),
     };
-    let amount = |holder: &Node, side, name| quantity(&holder["resources"][side][name]).filter(|it| it.value() != 0);
+    let amount = |holder: &Node, side, name| quantity(&holder["resources"][side][name]).filter(|it| !it.is_zero());
     let pairs = holders
         .iter()
         .flat_map(|it| ["cpu", "memory"].map(|name| (amount(it, "requests", name), amount(it, "limits", name))));
