@@ -6,7 +6,7 @@ use usher_apiserver::Refusal;
 
 pub struct Comparison {
     name: &'static str,
-    pub compared: usize,
+    compared: usize,
     differing: usize,
     /// One example for each kind and field.
     examples: BTreeMap<String, String>,
@@ -20,7 +20,7 @@ impl Comparison {
     pub fn add(&mut self, input: &Value, ours: Result<Value, Refusal>, theirs: &Value) {
         let mut found = Vec::new();
         match ours {
-            Ok(ours) => differences("", Some(&ours), Some(theirs), &mut found),
+            Ok(ours) => differences("", Some(&ours), Some(&without_assigned(&ours, theirs)), &mut found),
             Err(refusal) => found.push((refusal.field, format!("only usher refuses: {}", refusal.message))),
         }
         self.note(input, found);
@@ -90,7 +90,7 @@ const ASSIGNED: &[(&str, &str)] = &[
 ];
 
 /// Takes from the server's answer what it has assigned. A value that usher has too stays, to be compared.
-pub fn without_assigned(ours: &Value, theirs: &Value) -> Value {
+fn without_assigned(ours: &Value, theirs: &Value) -> Value {
     let mut text = theirs.to_string();
     let mut volumes = theirs["spec"]["volumes"].as_array().into_iter().flatten().rev();
     if let Some(name) = volumes.find_map(|it| it["name"].as_str().filter(|it| it.starts_with("kube-api-access-")))

@@ -1,6 +1,6 @@
 //! `decode` against the server's own decoding, on objects that need not be valid.
 
-use super::comparison::{Comparison, without_assigned};
+use super::comparison::Comparison;
 use super::generator::{any_value, pointers};
 use super::server::{Server, parse, tree};
 use super::{random, samples};
@@ -22,9 +22,8 @@ pub fn generated_objects(server: &Server) -> Comparison {
         for _ in 0..size(5, 60) * weight {
             let mut object = any_value(&mut rng, schemas.schema(&kind).unwrap(), "", 0);
             (object["apiVersion"], object["kind"]) = (head["apiVersion"].clone(), head["kind"].clone());
-            if let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) {
-                metadata.remove("namespace");
-            }
+            object["metadata"]["name"] = json!("generated");
+            object["metadata"].as_object_mut().unwrap().remove("namespace");
             // A write does not set the status, and what a server has written there is decoded already.
             if kind.kind != "Node" {
                 object.as_object_mut().unwrap().remove("status");
@@ -39,12 +38,15 @@ pub fn generated_objects(server: &Server) -> Comparison {
 pub fn misfits(server: &Server) -> Comparison {
     let (mut comparison, mut rng) = (Comparison::new("values of the wrong type"), random());
     let values = json!([true, 7, 1.5, 3_000_000_000_u64, "text", "7", "2025-01-31", [], ["a"], {}, {"a": "b"}]);
-    for sample in samples("objects.yaml") {
+    // A custom kind's types are checked by validation, not by decoding.
+    for sample in samples("objects.yaml").into_iter().filter(|it| it["kind"] != "Widget") {
         let places: Vec<_> = pointers(&sample).into_iter().filter(|it| it.matches('/').count() > 1).collect();
-        let places: Vec<_> = places.iter().filter(|it| !it.starts_with("/metadata/name") && !it.starts_with("/status")).collect();
+        let places: Vec<_> =
+            places.iter().filter(|it| !it.starts_with("/metadata/name") && !it.starts_with("/status")).collect();
         for _ in 0..size(4, 40).min(places.len() * 4) {
             let mut object = sample.clone();
-            *object.pointer_mut(rng.choice(&places).unwrap()).unwrap() = rng.choice(values.as_array().unwrap()).unwrap().clone();
+            *object.pointer_mut(rng.choice(&places).unwrap()).unwrap() =
+                rng.choice(values.as_array().unwrap()).unwrap().clone();
             compare(server, &object, &mut comparison);
         }
     }
@@ -54,10 +56,8 @@ pub fn misfits(server: &Server) -> Comparison {
 fn compare(server: &Server, object: &Value, comparison: &mut Comparison) {
     let ours = server.model.schemas.decode(&parse(object)).map(|decoded| tree(&decoded.json));
     match server.decode(object) {
-        Some(theirs) => {
-            let theirs = without_assigned(ours.as_ref().unwrap_or(&theirs), &theirs);
-            comparison.add(object, ours, &theirs);
-        }
-        None => comparison.note(object, ours.iter().map(|_| (String::new(), "only the server refuses".to_owned())).collect()),
+        Some(theirs) => comparison.add(object, ours, &theirs),
+        None => comparison
+            .note(object, ours.iter().map(|_| (String::new(), "only the server refuses".to_owned())).collect()),
     }
 }

@@ -21,7 +21,8 @@ const WORDS: [(&str, &str); 8] = [
     ),
 ];
 
-const QUANTITIES: &str = "0 1 0.5 100m 1000m 1500m 1.5Gi 1024Mi 0.1Ki 128Mi 2000 1e3 1E3 12e-4 0.0001 100u 1.100 +1 007 1G 1000M";
+const QUANTITIES: &str =
+    "0 1 0.5 100m 1000m 1500m 1.5Gi 1024Mi 0.1Ki 128Mi 2000 1e3 1E3 12e-4 0.0001 100u 1.100 +1 007 1G 1000M";
 
 fn word(rng: &mut Rng, words: &str) -> Value {
     rng.choice(words.split(' ').collect::<Vec<_>>()).unwrap().into()
@@ -31,6 +32,8 @@ fn word(rng: &mut Rng, words: &str) -> Value {
 pub fn any_value(rng: &mut Rng, schema: &Schema, name: &str, depth: usize) -> Value {
     let one_of = |rng: &mut Rng, values: Value| rng.choice(values.as_array().unwrap()).unwrap().clone();
     match schema.ty() {
+        // The server would put its own time here.
+        Type::Time if name == "timeAdded" => json!("2025-01-31T12:00:00Z"),
         _ if depth > 0 && rng.u8(..12) == 0 => Value::Null,
         Type::Any if name == "dependencies" => json!(["a"]),
         Type::Any => json!({}),
@@ -39,6 +42,7 @@ pub fn any_value(rng: &mut Rng, schema: &Schema, name: &str, depth: usize) -> Va
         Type::Number => one_of(rng, json!([0, 2, 0.5])),
         Type::String => match WORDS.iter().find(|(own, _)| *own == name) {
             Some((_, words)) if rng.u8(..6) > 0 => word(rng, words),
+            Some(_) => json!(""),
             _ => one_of(rng, json!(["", "a", "b", "<\"é\"\n>"])),
         },
         Type::Bytes => one_of(rng, json!(["", "YQ==", "YR==", "YWJj\nZA=="])),
@@ -48,7 +52,10 @@ pub fn any_value(rng: &mut Rng, schema: &Schema, name: &str, depth: usize) -> Va
         Type::Time if name == "creationTimestamp" && rng.bool() => json!("0001-01-01T00:00:00Z"),
         Type::Time => word(rng, "2025-01-31T12:00:00Z 2025-01-31T12:00:00.75+02:00"),
         Type::MicroTime => word(rng, "2025-01-31T12:00:00.000000Z 2025-01-31T12:00:00.120000-01:30"),
-        Type::List => (0..rng.u8(..3)).map(|_| any_value(rng, schema.items().unwrap(), name, depth + 1)).collect(),
+        // An autoscaler's empty `policies` hide the default ones, and validation then refuses it.
+        Type::List => (0..rng.u8(u8::from(name == "policies")..3))
+            .map(|_| any_value(rng, schema.items().unwrap(), name, depth + 1))
+            .collect(),
         Type::Map => {
             let keys = ["cpu", "memory", "hugepages-2Mi", "a.io/b"];
             let keys: Vec<_> = keys.into_iter().filter(|_| rng.u8(..5) < 2).collect();
@@ -58,9 +65,13 @@ pub fn any_value(rng: &mut Rng, schema: &Schema, name: &str, depth: usize) -> Va
             let mut members = Map::new();
             let count = schema.fields().count();
             // A schema in a CRD has dozens of fields that are schemas again.
-            let likely = if schema.field("allOf").is_some() { 12_usize.saturating_sub(depth) } else { rng.usize(..=count.min(14)) };
+            let likely = if schema.field("allOf").is_some() {
+                12_usize.saturating_sub(depth)
+            } else {
+                rng.usize(..=count.min(14))
+            };
             for (name, field) in schema.fields() {
-                if rng.usize(..count) < likely || ["spec", "template", "containers"].contains(&name) {
+                if rng.usize(..count) < likely || ["spec", "template", "containers", "timeAdded"].contains(&name) {
                     members.insert(name.to_owned(), any_value(rng, field, name, depth + 1));
                 }
             }

@@ -14,11 +14,15 @@ fn objects_in(path: &Path) -> Vec<Value> {
     if path.is_dir() {
         return path.read_dir().unwrap().flat_map(|entry| objects_in(&entry.unwrap().path())).collect();
     }
-    let text = std::fs::read_to_string(path).ok().filter(|_| path.extension().is_some_and(|it| it == "yaml" || it == "yml"));
+    let text =
+        std::fs::read_to_string(path).ok().filter(|_| path.extension().is_some_and(|it| it == "yaml" || it == "yml"));
     let options = serde_saphyr::options! { budget: None };
-    let documents: Vec<Value> = serde_saphyr::from_multiple_with_options(&text.unwrap_or_default(), options).unwrap_or_default();
+    let documents: Vec<Value> =
+        serde_saphyr::from_multiple_with_options(&text.unwrap_or_default(), options).unwrap_or_default();
     let objects = documents.into_iter().flat_map(|it| it["items"].as_array().cloned().unwrap_or_else(|| vec![it]));
-    objects.filter(|it| it["apiVersion"].is_string() && it["kind"].is_string() && it["metadata"]["name"].is_string()).collect()
+    objects
+        .filter(|it| it["apiVersion"].is_string() && it["kind"].is_string() && it["metadata"]["name"].is_string())
+        .collect()
 }
 
 #[test]
@@ -29,10 +33,13 @@ fn others_manifests_are_judged_as_the_api_server_has_them() {
     let mut seen = BTreeSet::new();
     objects.retain(|object| seen.insert(object.to_string()));
     let mut server = Server::start().unwrap();
-    server.store([json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "default", "namespace": "default"}})]);
+    server.store([
+        json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "default", "namespace": "default"}}),
+    ]);
 
     let (mut comparison, mut outcomes) = (Comparison::new("creates"), BTreeMap::<String, usize>::new());
-    let (context, others): (Vec<_>, Vec<_>) = objects.into_iter().partition(|it| CONTEXT.iter().any(|kind| it["kind"] == *kind));
+    let (context, others): (Vec<_>, Vec<_>) =
+        objects.into_iter().partition(|it| CONTEXT.iter().any(|kind| it["kind"] == *kind));
     for (mut objects, is_context) in [(context, true), (others, false)] {
         for object in &mut objects {
             let is_namespaced = server.resource(object).is_some_and(|(_, is_namespaced)| is_namespaced);

@@ -43,7 +43,8 @@ impl Server {
         ])?;
         let audit_log = BufReader::new(File::open(dir.path("audit.log")).unwrap()).into();
         let (model, stored, resources) = Default::default();
-        let server = Self { shown: super::webhook::register(&cluster), cluster, model, stored, resources, audit_log, _dir: dir };
+        let server =
+            Self { shown: super::webhook::register(&cluster), cluster, model, stored, resources, audit_log, _dir: dir };
         let probe = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "probe"}});
         wait_until("the webhook is called", || !server.dry_run(Method::POST, &probe).unwrap().is_empty());
         Some(server)

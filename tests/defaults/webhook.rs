@@ -34,7 +34,8 @@ pub fn register(cluster: &Cluster) -> Receiver<Value> {
     std::thread::spawn(move || {
         for stream in listener.incoming().flatten() {
             stream.set_nodelay(true).unwrap();
-            let (stream, sender) = (StreamOwned::new(ServerConnection::new(config.clone()).unwrap(), stream), sender.clone());
+            let (stream, sender) =
+                (StreamOwned::new(ServerConnection::new(config.clone()).unwrap(), stream), sender.clone());
             std::thread::spawn(move || serve(BufReader::new(stream), &sender));
         }
     });
@@ -60,7 +61,10 @@ fn serve(mut stream: BufReader<impl Read + Write>, shown: &Sender<Value>) -> Opt
         shown.send(request["object"].take()).ok()?;
         review["response"] = json!({"uid": request["uid"], "allowed": true});
         let body = review.to_string();
-        let response = format!("HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: {}\r\n\r\n{body}", body.len());
+        let response = format!(
+            "HTTP/1.1 200 OK\r\nContent-Type: application/json\r\nContent-Length: {}\r\n\r\n{body}",
+            body.len()
+        );
         stream.get_mut().write_all(response.as_bytes()).ok()?;
     }
 }

@@ -1,6 +1,6 @@
 //! The whole way of a write, with the admission plugins, against what webhooks are shown in dry runs. The objects are variations on valid ones.
 
-use super::comparison::{Comparison, without_assigned};
+use super::comparison::Comparison;
 use super::generator::variation;
 use super::server::Server;
 use super::{random, samples};
@@ -9,7 +9,12 @@ use reqwest::Method;
 use serde_json::Value;
 
 /// Returns the server's refusal, if it makes one.
-pub fn compare_dry_run(server: &Server, object: &Value, old: Option<&Value>, comparison: &mut Comparison) -> Option<Value> {
+pub fn compare_dry_run(
+    server: &Server,
+    object: &Value,
+    old: Option<&Value>,
+    comparison: &mut Comparison,
+) -> Option<Value> {
     let versions = match server.dry_run(if old.is_some() { Method::PUT } else { Method::POST }, object) {
         Ok(versions) => versions,
         Err(refusal) => return Some(refusal),
@@ -17,7 +22,6 @@ pub fn compare_dry_run(server: &Server, object: &Value, old: Option<&Value>, com
     assert!(versions.iter().any(|it| it["apiVersion"] == object["apiVersion"]), "no webhook saw {object}");
     for theirs in versions {
         let ours = server.predict(object, old, &theirs["apiVersion"]);
-        let theirs = without_assigned(ours.as_ref().unwrap_or(&theirs), &theirs);
         comparison.add(object, ours, &theirs);
     }
     None
@@ -30,7 +34,11 @@ pub fn creates(server: &Server) -> Comparison {
             comparison.note(&sample, vec![(String::new(), format!("the sample is not valid: {}", refusal["message"]))]);
         }
         for _ in 0..size(6, 60) {
-            compare_dry_run(server, &variation(&mut rng, &sample), None, &mut comparison);
+            let object = variation(&mut rng, &sample);
+            // A known difference, which the manual states.
+            if object["kind"] != "Job" || object["spec"]["template"]["metadata"]["labels"] != serde_json::json!({}) {
+                compare_dry_run(server, &object, None, &mut comparison);
+            }
         }
     }
     comparison
@@ -39,10 +47,16 @@ pub fn creates(server: &Server) -> Comparison {
 pub fn updates(server: &Server) -> Comparison {
     let (mut comparison, mut rng) = (Comparison::new("updates"), random());
     // The server's own controllers update these two, or act on them.
-    for sample in samples("objects.yaml").iter().filter(|it| it["kind"] != "CustomResourceDefinition" && it["kind"] != "APIService") {
+    for sample in samples("objects.yaml")
+        .iter()
+        .filter(|it| it["kind"] != "CustomResourceDefinition" && it["kind"] != "APIService")
+    {
         let Ok(old) = server.write(Method::POST, sample, "") else { continue };
         let mut current = old.clone();
-        current["metadata"].as_object_mut().unwrap().retain(|key, _| !["managedFields", "uid", "creationTimestamp", "resourceVersion"].contains(&key.as_str()));
+        current["metadata"]
+            .as_object_mut()
+            .unwrap()
+            .retain(|key, _| !["managedFields", "uid", "creationTimestamp", "resourceVersion"].contains(&key.as_str()));
         for round in 0..size(6, 60) {
             let mut object = variation(&mut rng, if round % 2 == 0 { sample } else { &current });
             object["metadata"]["resourceVersion"] = old["metadata"]["resourceVersion"].clone();

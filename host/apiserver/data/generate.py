@@ -48,6 +48,9 @@ EMPTY_STRUCTS = ("CustomResourceSubresourceStatus", "StorageVersionSpec")
 ZEROS: dict[str, Any] = {"string": "", "bytes": "", "bool": False, "int32": 0, "int64": 0, "number": 0}
 ABSENT = "(absent)"
 
+# The server drops these fields unless others stand beside them.
+BESIDE = {"sessionAffinityConfig": {"sessionAffinity": "ClientIP"}}
+
 
 @dataclass(frozen=True)
 class Place:
@@ -63,7 +66,7 @@ class Place:
 
     def object_with(self, value: Any) -> Any:
         for step in reversed(self.steps):
-            value = [value] if step == "[]" else {step: value}
+            value = [value] if step == "[]" else {step: value, **BESIDE.get(step, {})}
         return {**value, "apiVersion": self.api_version, "kind": self.kind}
 
     def value_in(self, value: Any) -> Any:
@@ -154,6 +157,8 @@ def merge_markers(schema: Any, target: Any) -> Iterator[str]:
 def describe(name: str, places: list[Place], schemas: dict[str, Any], server: Server) -> Iterator[str]:
     yield name + (" atomic" if schemas[name].get("x-kubernetes-map-type") == "atomic" else "")
     empties = [(place, empty) for place in places if (empty := server.decode(place, {})) != ABSENT]
+    if not empties:
+        print(f"no probe reaches {name}", file=sys.stderr)
     for field, schema in sorted(schemas[name].get("properties", {}).items()):
         type_ = type_of(schema, schemas)
         words = [field, type_, *merge_markers(schema, schemas.get(type_, {}))]

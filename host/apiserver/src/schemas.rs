@@ -85,7 +85,13 @@ impl Schemas {
             return custom.or_else(|| served::refusal(&object.kind)).map_or(Ok(untouched), Err);
         };
         let (node, unknown_fields) = decode(&object.json, schema)?;
-        Ok(Decoded { json: node.to_json(object.json.len() + 1024), unknown_fields })
+        let mut json = node.to_json(object.json.len() + 1024);
+        // The server keeps autoscalers in the shape of v2. The way there and back adds a target and rewrites annotations.
+        if object.kind.kind == "HorizontalPodAutoscaler" && object.kind.api_version == "autoscaling/v1" {
+            let v2 = self.convert(&Object { json: json.clone(), ..object.clone() }, "autoscaling/v2");
+            json = v2.and_then(|v2| self.convert(&v2, "autoscaling/v1")).map_or(json, |v1| v1.json);
+        }
+        Ok(Decoded { json, unknown_fields })
     }
 
     /// A decoded object as the validating phase sees it. `old` makes it an update, and is decoded and of the same version.

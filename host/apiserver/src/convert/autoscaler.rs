@@ -4,7 +4,7 @@ use crate::defaults::pod;
 use crate::node::Node;
 use serde_json::Value;
 
-pub const METRICS: &str = "autoscaling.alpha.kubernetes.io/metrics";
+const METRICS: &str = "autoscaling.alpha.kubernetes.io/metrics";
 const CURRENT_METRICS: &str = "autoscaling.alpha.kubernetes.io/current-metrics";
 const BEHAVIOR: &str = "autoscaling.alpha.kubernetes.io/behavior";
 const CONDITIONS: &str = "autoscaling.alpha.kubernetes.io/conditions";
@@ -70,6 +70,7 @@ pub fn to_v2(autoscaler: &mut Node) {
     // The server ignores an annotation that it cannot read.
     let read = |key| serde_json::from_str(&autoscaler["metadata"]["annotations"][key].text()).unwrap_or(Value::Null);
     let [others, current, behavior, conditions] = [METRICS, CURRENT_METRICS, BEHAVIOR, CONDITIONS].map(read);
+    drop_annotations(autoscaler);
     let cpu = |side: &str, percentage: Node| {
         let source = serde_json::json!({"name": "cpu", format!("{side}AverageUtilization"): percentage.integer()});
         new_metric(&serde_json::json!({"type": "Resource", "resource": source}), side)

@@ -3,7 +3,7 @@
 pub mod autoscaler;
 
 use crate::Schema;
-use crate::decode::{as_written, decode};
+use crate::decode::{self, as_written};
 use crate::node::Node;
 use usher_core::object::{Json, TypeMeta};
 
@@ -42,6 +42,6 @@ pub fn builtin(json: &str, from: &Schema, kind: &TypeMeta, to: &Schema) -> Optio
         _ => {}
     }
     let moved = object.to_json(json.len());
-    let (converted, unknown_fields) = decode(&moved, to).ok()?;
+    let (converted, unknown_fields) = decode::converted(&moved, to).ok()?;
     unknown_fields.is_empty().then(|| converted.to_json(json.len()))
 }

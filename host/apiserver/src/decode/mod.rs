@@ -23,9 +23,23 @@ pub fn decode<'a>(json: &'a str, schema: &'a Schema) -> Result<(Node<'a>, Vec<St
     Decoder::default().run(json, schema)
 }
 
-/// The tree of an object that is decoded already. It gets no further default, and keeps its nulls.
+/// Decodes the result of a conversion, which gets only the defaults that depend on nothing.
+pub fn converted<'a>(json: &'a str, schema: &'a Schema) -> Result<(Node<'a>, Vec<String>), Refusal> {
+    Decoder { defaults: Defaults::Plain, ..Decoder::default() }.run(json, schema)
+}
+
+/// The tree of an object that is decoded already.
 pub fn as_written<'a>(json: &'a str, schema: &'a Schema) -> Result<Node<'a>, Refusal> {
-    Ok(Decoder { is_decoded: true, ..Decoder::default() }.run(json, schema)?.0)
+    Ok(Decoder { defaults: Defaults::None, ..Decoder::default() }.run(json, schema)?.0)
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Defaults {
+    #[default]
+    All,
+    Plain,
+    /// Nulls and zero values stay, too.
+    None,
 }
 
 #[derive(Default)]
@@ -34,7 +48,7 @@ struct Decoder {
     /// serde's errors carry only text, so the reason for one waits here.
     refusal: Option<Refusal>,
     default_bytes: usize,
-    is_decoded: bool,
+    defaults: Defaults,
 }
 
 impl Decoder {

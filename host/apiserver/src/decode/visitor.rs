@@ -1,6 +1,6 @@
 //! Structs, maps and lists: which members stay, which go, and which are added.
 
-use super::{Decoder, MAX_DEPTH, Path, scalar};
+use super::{Decoder, Defaults, MAX_DEPTH, Path, scalar};
 use crate::node::{Key, Node};
 use crate::{Reason, Refusal, Schema, Type};
 use serde::de::{Deserialize, DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
@@ -83,11 +83,19 @@ impl<'a> Visitor<'a> for Seed<'_, 'a> {
             let value = if let Some(at) = own.position(&key) {
                 let field = &own.fields[at].1;
                 let value = map.next_value_seed(Seed { decoder: self.decoder, schema: field, path })?;
+                // A custom object's `metadata`, `apiVersion` and `kind` go through Go's types.
+                let value = match value.is_set() || !schema.custom || field.custom {
+                    true => value,
+                    false if field.ty == Type::Struct => Node::Object(Vec::new()),
+                    false => return Err(Seed { decoder: self.decoder, schema: field, path }.misfit("null")),
+                };
                 // Of two members with one key, the later counts.
                 if present.remove(at) {
                     members.retain(|(earlier, _)| *earlier != key);
                 }
-                (self.decoder.is_decoded || !counts_as_absent(&value, field)).then(|| present.insert(at)).map(|()| value)
+                (self.decoder.defaults == Defaults::None || !counts_as_absent(&value, field))
+                    .then(|| present.insert(at))
+                    .map(|()| value)
             } else if let Some(element) = schema.element.as_deref() {
                 let value = map.next_value_seed(Seed { decoder: self.decoder, schema: element, path })?;
                 if value.is_set() { Some(value) } else { self.for_null(element, path)? }
@@ -100,13 +108,13 @@ impl<'a> Visitor<'a> for Seed<'_, 'a> {
             };
             members.extend(value.map(|value| (key, value)));
         }
-        let defaulted = if self.decoder.is_decoded { &[][..] } else { &own.defaulted };
+        let defaulted = if self.decoder.defaults == Defaults::None { &[][..] } else { &own.defaulted };
         for (name, field) in defaulted.iter().filter(|at| !present.contains(**at)).map(|at| &own.fields[*at]) {
             let json = field.default_json().unwrap_or("null");
             members.push((name.into(), self.decoder.default_value(json, field, &parent.key(name))?));
         }
         let mut node = Node::Object(members);
-        if let Some(defaulter) = own.defaulter.filter(|_| !self.decoder.is_decoded) {
+        if let Some(defaulter) = own.defaulter.filter(|_| self.decoder.defaults == Defaults::All) {
             defaulter(&mut node);
         }
         Ok(node)

@@ -19,7 +19,6 @@ pub fn defaulter(type_name: &str) -> Option<Defaulter> {
         "apps.v1.DaemonSetUpdateStrategy" => |strategy| workloads::rolling_update(strategy, "1", "0"),
         "apps.v1.DeploymentStrategy" => |strategy| workloads::rolling_update(strategy, r#""25%""#, r#""25%""#),
         "apps.v1.StatefulSetSpec" => workloads::stateful_set_spec,
-        "autoscaling.v1.HorizontalPodAutoscaler" => workloads::autoscaler_v1,
         "autoscaling.v2.HorizontalPodAutoscaler" => crate::convert::autoscaler::drop_annotations,
         "autoscaling.v2.HorizontalPodAutoscalerBehavior" => workloads::autoscaler_behavior,
         "batch.v1.Job" => workloads::job,
@@ -124,9 +123,7 @@ fn service_spec(spec: &mut Node) {
     if is_externally_accessible(spec) {
         spec.default_to("externalTrafficPolicy", r#""Cluster""#);
     }
-    if ty == "ExternalName" {
-        spec.remove("internalTrafficPolicy");
-    } else {
+    if matches!(&*ty, "ClusterIP" | "NodePort" | "LoadBalancer") {
         spec.default_to("internalTrafficPolicy", r#""Cluster""#);
     }
     if ty == "LoadBalancer" {

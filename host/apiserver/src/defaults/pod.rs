@@ -2,6 +2,7 @@
 
 use super::image;
 use crate::node::{Member, Node};
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use usher_cel::Quantity;
 
@@ -82,36 +83,41 @@ pub fn quantity(node: &Node) -> Option<Quantity> {
     Quantity::parse(&node.text()).ok()
 }
 
+type Amounts<'a> = BTreeMap<Cow<'a, str>, Node<'a>>;
+
 /// The most that a Pod's containers ask for at one time. A sidecar runs from its start on, and other init containers alone.
-fn total(spec: &Node, side: &str) -> Vec<Member<'static>> {
-    type Amounts<'n> = BTreeMap<&'n str, Quantity>;
-    let amounts = |container| {
-        let container: &Node = container;
-        container["resources"][side].members().iter().filter_map(|(name, value)| Some((&**name, quantity(value)?)))
-    };
-    let plus =
-        |amount: Quantity, other: Option<&Quantity>| other.and_then(|it| it.checked_add(amount)).unwrap_or(amount);
+fn total<'a>(spec: &Node<'a>, side: &str) -> Vec<Member<'a>> {
+    let amounts = |container: &Node<'a>| container["resources"][side].members().to_vec();
     let (mut running, mut sidecars, mut starting) = (Amounts::new(), Amounts::new(), Amounts::new());
     for (name, amount) in spec["containers"].items().iter().flat_map(amounts) {
-        running.insert(name, plus(amount, running.get(name)));
+        running.insert(name.clone(), sum(running.get(&name), Some(&amount)));
     }
     for container in spec["initContainers"].items() {
+        let is_sidecar = container["restartPolicy"].text() == "Always";
         for (name, amount) in amounts(container) {
-            if container["restartPolicy"].text() == "Always" {
-                running.insert(name, plus(amount, running.get(name)));
-                sidecars.insert(name, plus(amount, sidecars.get(name)));
+            if is_sidecar {
+                running.insert(name.clone(), sum(running.get(&name), Some(&amount)));
+                sidecars.insert(name.clone(), sum(sidecars.get(&name), Some(&amount)));
             } else {
-                let needed = sidecars.get(name).map_or(amount, |it| plus(*it, Some(&amount)));
-                raise(&mut starting, name, needed);
+                raise(&mut starting, name.clone(), sum(Some(&amount), sidecars.get(&name)));
             }
         }
     }
     starting.into_iter().for_each(|(name, amount)| raise(&mut running, name, amount));
-    running.into_iter().map(|(name, amount)| (name.to_owned().into(), Node::string(&amount.to_string()))).collect()
+    running.into_iter().collect()
 }
 
-fn raise<'n>(amounts: &mut BTreeMap<&'n str, Quantity>, name: &'n str, least: Quantity) {
-    if amounts.get(name).is_none_or(|amount| *amount < least) {
+/// A sum is written like its first term.
+fn sum<'a>(first: Option<&Node<'a>>, second: Option<&Node<'a>>) -> Node<'a> {
+    match first.and_then(quantity).zip(second.and_then(quantity)).and_then(|(first, second)| first.checked_add(second))
+    {
+        Some(sum) => Node::string(&sum.to_string()),
+        None => first.or(second).cloned().unwrap_or(Node::raw(r#""0""#)),
+    }
+}
+
+fn raise<'a>(amounts: &mut Amounts<'a>, name: Cow<'a, str>, least: Node<'a>) {
+    if amounts.get(&name).is_none_or(|amount| quantity(amount) < quantity(&least)) {
         amounts.insert(name, least);
     }
 }

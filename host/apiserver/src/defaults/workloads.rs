@@ -1,6 +1,5 @@
 //! What makes Pods, and what scales it.
 
-use crate::convert::autoscaler;
 use crate::node::Node;
 
 pub const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";
@@ -10,6 +9,9 @@ pub fn rolling_update(strategy: &mut Node, max_unavailable: &'static str, max_su
         let update = strategy.entry("rollingUpdate");
         update.default_to("maxUnavailable", max_unavailable);
         update.default_to("maxSurge", max_surge);
+    } else if let Some(update) = strategy.get_mut("rollingUpdate") {
+        update.default_to("maxUnavailable", "0");
+        update.default_to("maxSurge", "0");
     }
 }
 
@@ -68,12 +70,6 @@ pub fn job(job: &mut Node) {
     spec.default_to("manualSelector", "false");
     let replacement = if spec["podFailurePolicy"].is_set() { r#""Failed""# } else { r#""TerminatingOrFailed""# };
     spec.default_to("podReplacementPolicy", replacement);
-}
-
-pub fn autoscaler_v1(object: &mut Node) {
-    if !object["metadata"]["annotations"][autoscaler::METRICS].is_set() {
-        object.entry("spec").default_to("targetCPUUtilizationPercentage", "80");
-    }
 }
 
 pub fn autoscaler_behavior(behavior: &mut Node) {

@@ -14,7 +14,7 @@ use usher_core::object::Json;
 /// The built-in kinds whose `metadata.generation` starts at 1 and counts changes.
 const COUNTED: &str = "CronJob CustomResourceDefinition DaemonSet Deployment DeviceClass DeviceTaintRule EndpointSlice \
     FlowSchema Ingress IngressClass Job MutatingAdmissionPolicy MutatingAdmissionPolicyBinding \
-    MutatingWebhookConfiguration NetworkPolicy Pod PodDisruptionBudget PodTemplate PriorityClass \
+    MutatingWebhookConfiguration NetworkPolicy Pod PodDisruptionBudget PodTemplate \
     PriorityLevelConfiguration ReplicaSet ReplicationController ResourceSlice StatefulSet ValidatingAdmissionPolicy \
     ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration";
 
@@ -25,8 +25,10 @@ pub struct Strategy<'s> {
     /// Only a subresource writes the status.
     protects_status: bool,
     empty_status: Option<&'s Schema>,
+    first_generation: Option<i64>,
     counts_generations: bool,
-    counts_annotations: bool,
+    /// A member of `metadata` whose changes count too.
+    counted_metadata: Option<&'static str>,
     /// What only this kind does. It needs the whole tree, and so the schema.
     step: Option<(Step, &'s Schema)>,
 }
@@ -34,19 +36,32 @@ pub struct Strategy<'s> {
 impl<'s> Strategy<'s> {
     pub fn builtin(builtin: &'s BuiltinKind) -> Self {
         let status = builtin.schema().field("status");
+        let is_counted = COUNTED.split(' ').any(|kind| kind == builtin.kind);
         Self {
             protects_status: status.is_some(),
             // A kubelet registers its Node with a status.
             empty_status: status.filter(|_| builtin.kind != "Node"),
-            counts_generations: COUNTED.split(' ').any(|kind| kind == builtin.kind),
-            counts_annotations: builtin.kind == "Deployment",
+            first_generation: (is_counted || builtin.kind == "PriorityClass").then_some(1),
+            counts_generations: is_counted || builtin.kind == "CSIDriver",
+            counted_metadata: match builtin.kind {
+                "Deployment" => Some("annotations"),
+                "EndpointSlice" => Some("labels"),
+                _ => None,
+            },
             step: kinds::step(builtin.kind).map(|step| (step, builtin.schema())),
         }
     }
 
     pub fn custom(version: &Version) -> Self {
         let protects_status = version.has_status_subresource;
-        Self { protects_status, empty_status: None, counts_generations: true, counts_annotations: false, step: None }
+        Self {
+            protects_status,
+            empty_status: None,
+            first_generation: Some(1),
+            counts_generations: true,
+            counted_metadata: None,
+            step: None,
+        }
     }
 
     pub fn prepare(&self, json: &str, old: Option<&str>) -> Result<Json, Refusal> {
@@ -61,14 +76,11 @@ impl<'s> Strategy<'s> {
         if let Some((step, _)) = self.step {
             step(&mut object, old.as_ref());
         }
-        let generation = match &old {
-            None => self.counts_generations.then_some(1),
-            Some(old) => {
-                let generation = old["metadata"]["generation"].integer().or(self.counts_generations.then_some(1));
-                generation
-                    .map(|it| it.saturating_add((self.counts_generations && self.has_changed(&object, old)).into()))
-            }
-        };
+        let generation = old.as_ref().map_or(self.first_generation, |old| {
+            let earlier = old["metadata"]["generation"].integer().or(self.first_generation);
+            let is_new = self.counts_generations && self.has_changed(&object, old);
+            if is_new { Some(earlier.unwrap_or(0).saturating_add(1)) } else { earlier }
+        });
         let metadata = object.entry("metadata");
         if generation.is_some() || old.is_some() {
             metadata.assign("generation", generation.map(|it| Node::Raw(it.to_string().into())));
@@ -99,7 +111,7 @@ impl<'s> Strategy<'s> {
             Node::Object(members.cloned().collect()).to_json(0)
         };
         !Node::raw(&content(new)).equals(&Node::raw(&content(old)))
-            || (self.counts_annotations && !new["metadata"]["annotations"].equals(&old["metadata"]["annotations"]))
+            || self.counted_metadata.is_some_and(|key| !new["metadata"][key].equals(&old["metadata"][key]))
     }
 }
 

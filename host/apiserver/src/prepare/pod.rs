@@ -36,16 +36,8 @@ pub fn pod<'a>(pod: &mut Node<'a>, old: Option<&Node<'a>>) {
 }
 
 fn qos_class(spec: &Node) -> &'static str {
-    let has_compute = |side: &str| {
-        spec["resources"][side]
-            .members()
-            .iter()
-            .any(|(name, _)| name == "cpu" || name == "memory" || name.starts_with("hugepages-"))
-    };
-    let holders: Vec<_> = match has_compute("limits") || has_compute("requests") {
-        true => vec![spec],
-        false => CONTAINER_LISTS.iter().flat_map(|list| spec[list].items()).collect(),
-    };
+    let containers = CONTAINER_LISTS.iter().flat_map(|list| spec[list].items());
+    let holders = if spec["resources"].is_set() { vec![spec] } else { containers.collect() };
     let amount = |holder: &Node, side, name| quantity(&holder["resources"][side][name]).filter(|it| !it.is_zero());
     let pairs = holders
         .iter()
