@@ -86,6 +86,25 @@ fn a_project_that_would_check_less_than_it_says_is_refused() {
 }
 
 #[test]
+fn objects_of_no_cluster_are_named() {
+    let scratch = two_clusters();
+    scratch.write("dev/c.yaml", service("c", 30080)).write("settings.yaml", "colour: blue");
+    scratch.run(&["check"]).exits(0).says("not checked: dev/c.yaml: no cluster's paths").says(", 1 not checked");
+    scratch.run(&["check", "--cluster", "prod"]).exits(0).never_says("not checked");
+}
+
+#[test]
+fn a_cluster_may_say_who_applies_its_files() {
+    let scratch = two_clusters();
+    let condition = "[{name: c, expression: \"!('system:serviceaccounts:ci' in request.userInfo.groups)\"}]";
+    scratch.write("policies.yaml", format!("{POLICIES}  matchConditions: {condition}"));
+    let project = "policies: policies.yaml\nclusters: {all: {paths: [.], user: 'system:serviceaccount:ci:apply'}}";
+    scratch.write("usher.yaml", project).run(&["check"]).exits(0);
+    scratch.run(&["check", "--as", "someone"]).exits(1);
+    scratch.run(&["check", "--as", "someone", "--as-group", "system:serviceaccounts:ci"]).exits(0);
+}
+
+#[test]
 fn other_files_of_that_name_are_no_project() {
     let scratch = two_clusters();
     scratch.write("usher.yaml", POLICIES).run(&["check", ".", "-p", "usher.yaml"]).exits(1);

@@ -59,8 +59,9 @@ fn the_repository_is_that_of_the_paths() {
 
 #[test]
 fn a_patch_in_the_base_is_no_deleted_object() {
-    let scratch = folder_of(&["a.yaml", "patch.yaml"]);
-    commit(scratch.write("kustomization.yaml", "patches: [{path: patch.yaml}]"), ".");
+    let scratch = folder_of(&["a.yaml"]);
+    scratch.write("patch.yaml", config_map("a") + "data: {b: c}");
+    commit(scratch.write("kustomization.yaml", "resources: [a.yaml]\npatches: [{path: patch.yaml}]"), ".");
     ["patch.yaml", "kustomization.yaml"].iter().for_each(|file| remove_file(scratch.path(file)).unwrap());
     assert_eq!(changes(&scratch, &["."]), ["UPDATE a.yaml"]);
 }

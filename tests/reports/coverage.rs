@@ -25,10 +25,10 @@ fn every_format_gives_the_counts_and_names_what_was_not_checked() {
         |format| scratch.run(&["check", "app", "--base", "old.yaml", "-p", "policies.yml", "-o", format]).exits(0);
     let named = |format| run(format).says("app/secret.yaml").says("app/main.jsonnet").says("app/job.yaml.j2");
     for format in ["text", "github", "junit", "html"] {
-        named(format).says("1 created, 1 updated, 1 deleted, 1 unchanged").says("names 3; none by idle");
+        named(format).says("1 created, 1 updated, 1 deleted, 1 unchanged").says("names 1; none by idle");
     }
     let changes = json!({"created": 1, "updated": 1, "deleted": 1, "unchanged": 1});
-    let coverage = json!({"policies": {"names": 3, "idle": 0}, "changes": changes});
+    let coverage = json!({"policies": {"names": 1, "idle": 0}, "changes": changes});
     assert_eq!(named("json").json()["coverage"], coverage);
     assert_eq!(named("sarif").json()["runs"][0]["properties"]["coverage"], coverage);
     run("text").says(

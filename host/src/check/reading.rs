@@ -101,6 +101,7 @@ pub fn read(cluster: &Cluster, base: &Base) -> (ClusterState, Report) {
         is_whole: cluster.is_whole,
         inputs_incomplete: !inputs.errors.is_empty(),
         namespace: rendering.namespace.clone(),
+        user: cluster.user.clone(),
         ..ClusterState::default()
     };
     let report = Report {

@@ -25,6 +25,12 @@ pub struct ClusterArgs {
     /// The namespace of namespaced objects that name none [default: default]
     #[arg(short, long, value_parser = NonEmptyStringValueParser::new())]
     namespace: Option<String>,
+    /// The user who applies the files, for policies that ask
+    #[arg(long = "as", value_name = "USER")]
+    user: Option<String>,
+    /// A group of that user (repeatable)
+    #[arg(long = "as-group", value_name = "GROUP", requires = "user")]
+    groups: Vec<String>,
     /// Leave out files that match this gitignore-style pattern (repeatable)
     #[arg(long, value_name = "PATTERN")]
     exclude: Vec<String>,
@@ -36,8 +42,7 @@ pub struct ClusterArgs {
 /// The clusters to judge.
 pub struct Chosen {
     pub clusters: Vec<Cluster>,
-    /// All of the project's, chosen or not.
-    pub others: Vec<Cluster>,
+    pub project: Option<Project>,
     /// As far as anything says, the policies judge no other files than these.
     pub is_everything: bool,
 }
@@ -59,7 +64,7 @@ impl ClusterArgs {
             }
             None => Chosen {
                 clusters: vec![self.with_own_paths(&Cluster::default())],
-                others: Vec::new(),
+                project: None,
                 is_everything: self.paths.iter().all(|path| path.is_dir()),
             },
         };
@@ -69,6 +74,9 @@ impl ClusterArgs {
             cluster.selection.exclude.clone_from(&self.exclude);
             cluster.is_whole &= self.exclude.is_empty();
             cluster.rendering.fetch = self.fetch;
+            if let Some(name) = &self.user {
+                cluster.user = Some(project::user_info(name, &self.groups));
+            }
             if let Some(namespace) = &self.namespace {
                 cluster.rendering.namespace.clone_from(namespace);
             }
@@ -96,7 +104,7 @@ impl ClusterArgs {
             project.file.display()
         );
         let is_everything = is_all_paths && clusters.len() == project.clusters.len();
-        Ok(Chosen { clusters, others: project.clusters, is_everything })
+        Ok(Chosen { clusters, project: Some(project), is_everything })
     }
 
     /// The cluster's settings, for the paths of the command line alone.

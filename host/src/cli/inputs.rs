@@ -6,7 +6,7 @@ use crate::check::offline;
 use crate::check::reading::{self, Base, Past};
 use crate::check::stale::{self, Extent};
 use crate::input::{Diagnostic, Revision};
-use crate::project::Cluster;
+use crate::project::{Cluster, Project};
 use crate::report::{Judged, Report};
 use anyhow::{Result, ensure};
 use indexmap::IndexMap;
@@ -36,7 +36,7 @@ type EngineKey<'a> = (Option<&'a Path>, &'a str);
 impl InputArgs {
     /// The report, and the object of each of its results after mutation.
     pub fn judge(&self, last: Phase) -> Result<(Report, Vec<Object>)> {
-        let Chosen { clusters, others, is_everything } = self.choose(last)?;
+        let Chosen { clusters, project, is_everything } = self.choose(last)?;
         let mut engines = IndexMap::<EngineKey, Engine>::new();
         for (policies, namespace) in clusters.iter().map(engine_key) {
             if !engines.contains_key(&(policies, namespace)) {
@@ -46,7 +46,8 @@ impl InputArgs {
         let first_path = clusters.iter().flat_map(Cluster::sources).next();
         let revision = self.base_ref.as_ref().zip(first_path).map(|(name, path)| Revision::merge_base(name, path));
         let mut revision = revision.transpose()?;
-        let bases = self.bases(&clusters, &others, revision.as_mut())?;
+        let others = project.as_ref().map_or(&[][..], |project| &project.clusters);
+        let bases = self.bases(&clusters, others, revision.as_mut())?;
         let read: Vec<_> =
             clusters.par_iter().zip(&bases).map(|(cluster, base)| reading::read(cluster, base)).collect();
 
@@ -69,6 +70,7 @@ impl InputArgs {
             objects.extend(judgement.objects);
         }
         if last == Phase::Validate {
+            report.unchecked.extend(project.iter().filter(|_| is_everything).flat_map(Project::unreached));
             let is_all_judged = is_everything && report.errors.is_empty();
             let extent = if is_all_judged { Extent::Whole } else { Extent::Part };
             let warnings = stale_exceptions(&engines, &clusters, &report.results, extent);

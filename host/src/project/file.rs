@@ -1,6 +1,6 @@
 //! The keys of a project file.
 
-use super::{Cluster, Project, absolute, is_within};
+use super::{Cluster, Project, absolute, is_within, user_info};
 use crate::input::{self, Diagnostic, Origin, Selection};
 use crate::render;
 use indexmap::IndexMap;
@@ -31,6 +31,10 @@ pub struct ClusterSpec {
     pub namespace: Option<String>,
     #[serde(skip_serializing)]
     pub policies: Option<String>,
+    #[serde(skip_serializing)]
+    pub user: Option<String>,
+    #[serde(skip_serializing)]
+    pub groups: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub destination: Option<String>,
 }
@@ -88,6 +92,9 @@ impl ClusterSpec {
         if self.namespace.as_deref() == Some("") {
             return Err(problem("namespace", "the namespace is empty"));
         }
+        if self.user.is_none() && !self.groups.is_empty() {
+            return Err(problem("groups", "groups need a user"));
+        }
         let resolve_all = |paths: &[String]| paths.iter().map(|path| resolve(origin, path)).collect::<Vec<_>>();
         let chart = |ChartSpec { path, release, namespace, values }| render::Chart {
             path: resolve(origin, &path),
@@ -100,6 +107,7 @@ impl ClusterSpec {
             paths: resolve_all(&self.paths),
             context: resolve_all(&self.context),
             policies: self.policies.map(|path| origin.resolve(&path)).or_else(|| defaults.policies.clone()),
+            user: self.user.map(|name| user_info(&name, &self.groups)),
             is_whole: true,
             ..defaults.clone()
         };

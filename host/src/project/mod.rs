@@ -2,14 +2,17 @@
 
 mod file;
 mod proposal;
+mod user;
 
 pub use proposal::Proposal;
+pub use user::user_info;
 
-use crate::input::{Selection, normalize, repository_root};
+use crate::input::{Diagnostic, Selection, normalize, repository_root};
 use crate::render;
 use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use usher_core::object::Json;
 
 pub const FILE: &str = "usher.yaml";
 
@@ -30,6 +33,8 @@ pub struct Cluster {
     pub paths: Vec<PathBuf>,
     pub context: Vec<PathBuf>,
     pub policies: Option<PathBuf>,
+    /// Kubernetes' `UserInfo`.
+    pub user: Option<Json>,
     pub selection: Selection,
     pub rendering: render::Options,
     /// The paths are all that is applied to it.
@@ -52,6 +57,16 @@ impl Project {
 
     pub fn folder(&self) -> &Path {
         self.file.parent().unwrap_or(Path::new(""))
+    }
+
+    /// What holds objects and was applied to no cluster. It is known once all of them have been read.
+    pub fn unreached(&self) -> Vec<Diagnostic> {
+        let folder = Path::new(".").join(self.folder());
+        let policies = || self.clusters.iter().flat_map(|cluster| &cluster.policies);
+        let paths = render::unreached(&folder, &self.defaults.selection, &self.defaults.rendering);
+        let paths = paths.into_iter().filter(|path| !policies().any(|policies| is_within(path, policies)));
+        let reason = format!("no cluster's paths lead here; add it to a cluster in {FILE}, or to exclude");
+        paths.map(|path| Diagnostic::in_file(path.display(), &reason)).collect()
     }
 
     pub fn cluster(&self, name: &str) -> Result<&Cluster> {

@@ -13,7 +13,7 @@ const POLICIES_FILES: [&str; 3] = ["policies.yaml", "policies.yml", "usher-polic
 
 const HEADING: &str = "\
 # `usher check` judges each cluster's paths together, and apart from the other clusters'.
-# This is a proposal. What no cluster's paths lead to is not checked, so add what is missing.
+# This is a proposal. What no cluster's paths lead to is named as not checked.
 ";
 
 pub struct Proposal {
