@@ -3,6 +3,7 @@
 
 mod support;
 
+mod admission_policies;
 mod authoring;
 mod cases;
 mod check;

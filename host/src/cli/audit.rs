@@ -2,7 +2,7 @@
 
 use super::policies::PolicyArgs;
 use super::{Exit, async_runtime, complain, logging, output};
-use crate::check::audit::audit;
+use crate::check::audit::{admission_policies, audit};
 use crate::cluster::{Api, ClusterServices};
 use crate::config::Loader;
 use crate::controller;
@@ -23,6 +23,9 @@ pub struct Args {
     /// Use the cluster's ClusterPolicies beside those of --policies, as serve does
     #[arg(long)]
     cluster_policies: bool,
+    /// Use the cluster's own ValidatingAdmissionPolicies and MutatingAdmissionPolicies, with their bindings and params
+    #[arg(long)]
+    admission_policies: bool,
     #[command(flatten)]
     presentation: Presentation,
 }
@@ -32,21 +35,30 @@ pub fn run(args: &Args) -> Result<Exit> {
     let (runtime, named) = (async_runtime()?, args.policies.policies.is_some());
     let mut engine = if named { args.policies.engine("default")? } else { Engine::default() };
     let api = runtime.block_on(Api::connect())?;
-    let mut declared = Vec::new();
-    if args.cluster_policies || !named {
+    let (mut declared, chooses) = (Vec::new(), named || args.admission_policies);
+    if args.cluster_policies || !chooses {
         let listed = runtime.block_on(controller::definitions(&api));
         declared = listed.context("cannot read the ClusterPolicies; give --policies to do without")?;
     }
     let mut problems = Vec::new();
     if !declared.is_empty() {
         engine = with_declared(&engine, &args.policies.sources.loader(Tags::Reuse)?, declared, &mut problems);
-    } else if !named {
+    } else if !chooses {
         engine = args.policies.engine("default")?;
+    }
+    let mut warnings = Vec::new();
+    if args.admission_policies {
+        let own =
+            runtime.block_on(admission_policies::load(&api, &engine, &args.policies.sources.loader(Tags::Reuse)?))?;
+        engine = Engine::new([&own.policies, engine.policies()].concat(), engine.namespaces.clone());
+        problems.extend(own.errors);
+        warnings = own.warnings;
     }
     let services = ClusterServices::new(api.clone(), runtime.handle().clone(), engine.namespaces.clone());
     engine.services = Some(Arc::new(services));
     let mut report = runtime.block_on(audit(&api, &engine, args.namespace.as_deref()))?;
     report.errors.extend(problems);
+    report.warnings.extend(warnings);
     output::print_report(&report, args.presentation)
 }
 

@@ -11,6 +11,8 @@ use usher_core::index::View;
 pub fn broken(Definition { id, entry, .. }: &Definition, reason: &str) -> Arc<Policy> {
     let registration = Registration::for_any_request();
     let rules = entry.rules.clone().filter(|rules| !rules.is_empty());
+    let rules =
+        rules.or_else(|| Some(entry.admission.as_ref()?.bound().flat_map(|it| it.spec.rules()).cloned().collect()));
     let matcher = Matcher { rules, ..entry.matcher(&registration) };
     let summary = "could not be loaded".to_owned();
     let failure = ReportedFailure { summary, detail: reason.to_owned(), ..ReportedFailure::default() }.into();

@@ -1,5 +1,6 @@
 //! One policy's keys.
 
+use super::admission::Bundle;
 use super::pull_terms::PullTerms;
 use super::quantity::Quantity;
 use super::{KeyRef, ModuleRef, Trust};
@@ -54,6 +55,9 @@ pub struct Entry {
     /// From the PolicyServer that one of Kubewarden's resources names. It is no key.
     #[serde(skip)]
     pub pull_terms: Option<PullTerms>,
+    /// Kubernetes' own policies, from their manifests. It is no key.
+    #[serde(skip)]
+    pub admission: Option<Bundle>,
 }
 
 /// The kind of policy that an entry defines, with the keys that only that kind has.
@@ -61,6 +65,7 @@ pub struct Entry {
 pub enum Body<'a> {
     Module(&'a ModuleRef),
     Group { members: &'a BTreeMap<String, Member>, expression: &'a str },
+    Admission(&'a Bundle),
 }
 
 /// One module of a group.
@@ -93,9 +98,10 @@ impl Member {
 impl Entry {
     /// Keys of another kind are left out here, and reported by [`Self::fault`].
     pub fn body(&self) -> Body<'_> {
-        match &self.policies {
-            Some(members) => Body::Group { members, expression: self.expression.as_deref().unwrap_or_default() },
-            None => Body::Module(&self.module),
+        match (&self.admission, &self.policies) {
+            (Some(bundle), _) => Body::Admission(bundle),
+            (_, Some(members)) => Body::Group { members, expression: self.expression.as_deref().unwrap_or_default() },
+            _ => Body::Module(&self.module),
         }
     }
 
@@ -171,7 +177,7 @@ impl Entry {
         let Body::Group { members, expression } = self.body() else {
             return match self.expression {
                 Some(_) => at("expression", "only a group has one; list its members under `policies`"),
-                None if self.module.is_empty() => at("module", "missing key `module`"),
+                None if self.module.is_empty() && self.admission.is_none() => at("module", "missing key `module`"),
                 None => None,
             };
         };

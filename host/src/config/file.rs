@@ -1,14 +1,16 @@
 //! Reads a policies file, or a folder of them: maps from policy id to entry, ClusterPolicy
-//! manifests, or Kubewarden's.
+//! manifests, Kubernetes' admission policies, or Kubewarden's.
 
+use super::admission::{self, AdmissionPolicies, Placed};
 use super::policy_server::{Assigned, PolicyServers};
-use super::{Definition, cluster_policy, kubewarden};
+use super::{Definition, bundle, cluster_policy, foreign, kubewarden};
 use crate::input::{self, Diagnostic, Origin};
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use usher_core::object::{Head, TypeMeta};
+use usher_admission_policy::Compatibility;
+use usher_core::object::{Head, Object, TypeMeta, edit};
 
 /// Objects of these API groups often lie beside policies, and define none.
 const BYSTANDERS: [&str; 3] = ["", "kustomize.config.k8s.io", "rbac.authorization.k8s.io"];
@@ -17,13 +19,21 @@ pub fn read(path: &Path) -> Result<Vec<Definition>, Diagnostic> {
     read_in(path, "default")
 }
 
-/// The definitions in the order in which mutating policies run: as written, then Kubewarden's
-/// resources by id, as the API server calls them. `namespace` is for namespaced ones that name none.
+/// The definitions in the order in which mutating policies run: Kubernetes' own, those written for usher, then
+/// Kubewarden's resources by id, as the API server calls them. `namespace` is for namespaced ones that name none.
 pub fn read_in(path: &Path, namespace: &str) -> Result<Vec<Definition>, Diagnostic> {
-    let mut found = Found { namespace, written: Vec::new(), resources: Vec::new(), servers: PolicyServers::default() };
-    let mut name = path.display().to_string();
+    let mut found = Found { namespace, ..Found::default() };
+    let (mut name, mut unrun) = (path.display().to_string(), Vec::new());
     for file in files(path)? {
+        // In a folder it may be the source of a module that lies there too.
+        if file != path && foreign::has_rego_extension(&file) {
+            unrun.push(Diagnostic::in_file(file.display(), foreign::rego()));
+            continue;
+        }
         let source = input::read_source(&file)?;
+        if foreign::has_rego_extension(&file) || foreign::is_rego(&source.text) {
+            return Err(Diagnostic::in_file(&source.name, foreign::rego()));
+        }
         for document in input::documents(&source) {
             let document = document?;
             found.add(&document.json, &Origin::of(&document)?)?;
@@ -32,12 +42,15 @@ pub fn read_in(path: &Path, namespace: &str) -> Result<Vec<Definition>, Diagnost
             name.clone_from(&source.name);
         }
     }
-    found.resources.sort_by(|a, b| a.definition.id.cmp(&b.definition.id));
-    let resources = found.resources.into_iter().map(|policy| found.servers.apply(policy));
-    let definitions = [found.written, resources.collect::<Result<_, _>>()?].concat();
-    if definitions.is_empty() {
-        // Going on would pass everything unchecked.
-        return Err(Diagnostic { file: name, line: None, message: "it defines no policy".to_owned() });
+    let mut definitions = found.finish()?;
+    // Going on would pass everything unchecked.
+    let Some(first) = definitions.first_mut() else {
+        return Err(unrun.into_iter().next().unwrap_or_else(|| Diagnostic::in_file(name, "it defines no policy")));
+    };
+    first.doubts.extend(unrun.iter().map(Diagnostic::to_string));
+    if definitions.iter().all(|it| it.entry.admission.as_ref().is_some_and(|bundle| bundle.bound().next().is_none())) {
+        let message = "none of its policies has a binding, so nothing would be judged; add their bindings";
+        return Err(Diagnostic::in_file(name, message));
     }
     let mut ids = HashSet::new();
     match definitions.iter().find(|definition| !ids.insert(&definition.id)) {
@@ -61,17 +74,21 @@ fn files(path: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
     })?;
     let counts = |path: &PathBuf| {
         path.is_file()
-            && input::has_manifest_extension(path)
+            && (input::has_manifest_extension(path) || foreign::has_rego_extension(path))
             && path.file_stem().is_some_and(|it| it != "kustomization")
     };
     Ok(paths.into_iter().filter(counts).collect())
 }
 
+#[derive(Default)]
 struct Found<'a> {
     namespace: &'a str,
     written: Vec<Definition>,
     resources: Vec<Assigned>,
     servers: PolicyServers,
+    admission: AdmissionPolicies,
+    /// What is no policy. Only when all is read is it known whether one of them is a param.
+    others: Vec<Placed<Object>>,
 }
 
 impl Found<'_> {
@@ -81,15 +98,18 @@ impl Found<'_> {
             #[serde(borrow)]
             items: Vec<&'a RawValue>,
         }
-        if let Some(definition) = cluster_policy::in_manifest(json, origin) {
+        let head: Head = serde_json::from_str(json).unwrap_or_default();
+        let kind = head.api_version.as_ref().zip(head.kind.as_ref()).map(|(a, b)| TypeMeta::new(a, b));
+        // Kyverno has a ClusterPolicy too.
+        if kind.as_ref().and_then(foreign::of_kind).is_none()
+            && let Some(definition) = cluster_policy::in_manifest(json, origin)
+        {
             self.written.push(definition?);
             return Ok(());
         }
-        let head: Head = serde_json::from_str(json).unwrap_or_default();
-        let Some(kind) = head.api_version.as_ref().zip(head.kind.as_ref()).map(|(a, b)| TypeMeta::new(a, b)) else {
-            return self.add_entries(json, origin);
-        };
-        if kind.kind.ends_with("List") {
+        let Some(kind) = kind else { return self.add_entries(json, origin) };
+        // A param's kind may be called AllowList.
+        if kind.kind == "List" || kind.kind.ends_with("List") && matches!(edit::member(json, "items"), Ok(Some(_))) {
             let List { items } = origin.parse(json, "")?;
             let origin = origin.member("items");
             return items.iter().enumerate().try_for_each(|(n, item)| self.add(item.get(), &origin.member(n)));
@@ -99,12 +119,35 @@ impl Found<'_> {
             self.servers.add(name, json, origin)?;
         } else if kind.group() == kubewarden::GROUP {
             self.resources.push(kubewarden::policy(&head, json, origin, self.namespace)?);
-        } else if kind == TypeMeta::new("v1", "ConfigMap") {
-            self.servers.add_config_map(name.unwrap_or_default(), json);
-        } else if !BYSTANDERS.contains(&kind.group()) || kind.kind.contains("Policy") {
-            return Err(origin.error("kind", format!("{kind} is not a policy that usher can run")));
+        } else {
+            if kind == TypeMeta::new("v1", "ConfigMap") {
+                self.servers.add_config_map(name.unwrap_or_default(), json);
+            }
+            let object = Object::new(kind, &head.metadata.unwrap_or_default(), json.into());
+            match admission::is_admission_kind(&object.kind) {
+                true => self.admission.add(&object, origin)?,
+                false => self.others.push(Placed(object, origin.clone())),
+            }
         }
         Ok(())
+    }
+
+    fn finish(mut self) -> Result<Vec<Definition>, Diagnostic> {
+        let (companions, unread): (Vec<_>, _) =
+            self.others.into_iter().partition(|it| self.admission.may_read(&it.0.kind));
+        let is_stray = |kind: &TypeMeta| !BYSTANDERS.contains(&kind.group()) || kind.kind.contains("Policy");
+        if let Some(Placed(Object { kind, .. }, origin)) = unread.iter().find(|it| is_stray(&it.0.kind)) {
+            let message =
+                foreign::of_kind(kind).unwrap_or_else(|| format!("{kind} is not a policy that usher can run"));
+            return Err(origin.error("kind", message));
+        }
+        let (native, strays) =
+            self.admission.finish(bundle::companions(companions, self.namespace)?, Compatibility::New);
+        // The cluster may have the policy, and deny what would pass here.
+        strays.into_iter().next().map_or(Ok(()), Err)?;
+        self.resources.sort_by(|a, b| a.definition.id.cmp(&b.definition.id));
+        let resources = self.resources.into_iter().map(|policy| self.servers.apply(policy));
+        Ok([native, self.written, resources.collect::<Result<_, _>>()?].concat())
     }
 
     fn add_entries(&mut self, json: &str, origin: &Origin) -> Result<(), Diagnostic> {

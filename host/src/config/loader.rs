@@ -4,7 +4,7 @@ use super::broken::broken;
 use super::group::group;
 use super::modules::Modules;
 use super::reference::BUILTIN;
-use super::{Body, Definition, ModuleRef, Pins, subresources, typos};
+use super::{Body, Definition, ModuleRef, Pins, bundle, subresources, typos};
 use crate::config::builtin_names;
 use crate::input::{Diagnostic, Origin};
 use crate::registry::Fetcher;
@@ -101,7 +101,11 @@ impl Loader {
         if policy.registration().needs_rules && definition.entry.rules.is_none() {
             return Err(definition.problem_in("rules", MISSING_RULES));
         }
-        check_names(&definition, policy.registration()).map(|()| policy)
+        // The API server takes a slip in one of its own policies, so that is only among the doubts.
+        if definition.entry.admission.is_none() {
+            check_names(&definition, policy.registration())?;
+        }
+        Ok(policy)
     }
 
     /// The code that a `module` value names.
@@ -122,6 +126,7 @@ impl Loader {
         match entry.body() {
             Body::Module(module) => load(module, origin),
             Body::Group { members, expression } => group(definition, members, expression, &self.stores, load),
+            Body::Admission(policies) => bundle::module(policies, entry.limits(), &self.stores),
         }
     }
 }
@@ -204,6 +209,7 @@ pub(super) fn configure_with(
         exceptions: exceptions(definition),
         existing_violations: entry.existing_violations.unwrap_or_default(),
         message: entry.message.clone(),
+        doubts: definition.doubts.clone(),
         ..Policy::new(id, module)
     }))
 }

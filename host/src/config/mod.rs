@@ -3,11 +3,14 @@
 //! [`read`] gives [`Definition`]s, and a [`Loader`] turns each into a policy. Every complaint
 //! carries the file and line that it is about.
 
+pub mod admission;
 mod broken;
 mod builtin;
+mod bundle;
 pub mod cluster_policy;
 mod entry;
 mod file;
+mod foreign;
 mod group;
 mod kubewarden;
 mod loader;
@@ -39,11 +42,13 @@ pub struct Definition {
     pub origin: Origin,
     /// A cluster has it as its last good version. Refusing it for a slip would lift whatever else it enforces.
     pub is_in_force: bool,
+    /// See [`Policy::doubts`](usher_core::engine::Policy::doubts).
+    pub doubts: Vec<String>,
 }
 
 impl Definition {
     pub fn new(id: String, entry: Entry, origin: Origin) -> Self {
-        Self { id, entry, origin, is_in_force: false }
+        Self { id, entry, origin, is_in_force: false, doubts: Vec::new() }
     }
 
     /// A complaint that names the policy and one field of its entry, and points at that field.
@@ -53,8 +58,11 @@ impl Definition {
 
     /// Whether its module may come from a registry or a URL. A group's members may.
     pub fn may_be_remote(&self) -> bool {
-        let Body::Module(module) = self.entry.body() else { return true };
-        matches!(module.source(&self.origin), Ok(Source::Remote(_)))
+        match self.entry.body() {
+            Body::Module(module) => matches!(module.source(&self.origin), Ok(Source::Remote(_))),
+            Body::Group { .. } => true,
+            Body::Admission(_) => false,
+        }
     }
 
     /// The module and key files that loading it would read, whether they exist or not.

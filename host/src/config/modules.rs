@@ -2,10 +2,10 @@
 
 use super::builtin::{self, builtin_names};
 use super::reference::{BUILTIN, Source};
-use super::{Entry, ModuleRef, Pins};
+use super::{Entry, ModuleRef, Pins, foreign};
 use crate::input::Origin;
 use crate::registry::{Fetched, Fetcher, Remote, read_module};
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::path::Path;
@@ -86,6 +86,9 @@ impl Modules {
     }
 
     pub fn compile(&self, bytes: &[u8]) -> Result<Arc<dyn Module>> {
+        if let Some(what) = foreign::of_module(bytes) {
+            bail!(what);
+        }
         let digest = Digest::of(bytes);
         let compile = || self.compilers.iter().find_map(|compiler| compiler.compile(bytes, digest).transpose());
         self.shared(digest.to_string(), || compile().context("it is not a WebAssembly module")?)

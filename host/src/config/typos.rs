@@ -22,7 +22,7 @@ pub fn find(entry: &Entry, registration: &Registration) -> Option<(String, Strin
         .or_else(|| Some(("contextAwareResources".to_owned(), granted.find_map(in_kind)?)))
 }
 
-fn in_rule(rule: &ResourceRule) -> Option<(&'static str, String)> {
+pub fn in_rule(rule: &ResourceRule) -> Option<(&'static str, String)> {
     let groups: Vec<&str> = rule.api_groups.iter().map(String::as_str).collect();
     if let Some(message) = rule.resources.iter().find_map(|resource| in_resource(resource, &groups)) {
         return Some(("resources", message));
@@ -46,7 +46,7 @@ fn in_resource(pattern: &str, groups: &[&str]) -> Option<String> {
         .or_else(|| Some(matches_nothing(subresource, meant?, "")))
 }
 
-fn in_kind(kind: &TypeMeta) -> Option<String> {
+pub fn in_kind(kind: &TypeMeta) -> Option<String> {
     let TypeMeta { api_version, kind: name } = kind;
     let is_version = api_version.strip_prefix('v').is_some_and(|rest| rest.starts_with(char::is_numeric));
     if !kind.is_wildcard() && !api_version.contains('/') && !is_version {

@@ -36,7 +36,9 @@ impl Matcher {
 
     fn leaves_unnamed(&self, Request { kind, resource, .. }: &Request) -> bool {
         let mut named = self.rules.iter().flatten().flat_map(|rule| &rule.resources);
-        !self.matches.iter().any(|it| it.kind.same_as(kind))
+        // A policy with matching of its own is one that the API server runs, and that spares none of these.
+        self.filter.is_none()
+            && !self.matches.iter().any(|it| it.kind.same_as(kind))
             && !named.any(|named| named.split('/').next() == Some(&resource.resource))
     }
 }

@@ -1,6 +1,7 @@
 //! Kubernetes objects as usher holds them: an identity and JSON text, never a tree.
 
 pub mod builtin_kinds;
+mod carry;
 pub mod difference;
 pub mod edit;
 pub mod field;
@@ -8,6 +9,7 @@ mod kind;
 mod name;
 pub mod versions;
 
+pub use carry::carry_value;
 pub use kind::{TypeMeta, likely_plural};
 pub use name::NamespacedName;
 

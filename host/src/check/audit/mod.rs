@@ -3,6 +3,7 @@
 //! A kind is listed once to fill the indexes and once more to be judged, so no more than a few
 //! batches of objects are ever held.
 
+pub mod admission_policies;
 mod pods;
 
 use super::stale::{self, Extent};

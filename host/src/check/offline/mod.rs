@@ -25,6 +25,7 @@ use catalog::{Catalog, Placement};
 use changes::Plan;
 use rayon::prelude::*;
 use std::collections::HashMap;
+use std::sync::Arc;
 use usher_apiserver::{ApiServer, Schemas};
 use usher_core::engine::{Engine, Phase};
 use usher_core::object::{Json, Object};
@@ -82,6 +83,7 @@ pub fn judge(engine: &Engine, mut state: ClusterState, last: Phase) -> Judgement
         let before = ApiServer::new(schemas.clone(), stored().map(|it| &it.object));
         (before, ApiServer::new(schemas, plan.kept.iter().copied().chain(&state.inputs).map(|it| &it.object)))
     });
+    *engine.schemas.write() = servers.as_ref().map(|(_, after)| Arc::new(after.schemas.clone()) as _);
     let admission = |server| Admission { engine, catalog: &catalog, server, user: state.user.as_ref() };
     let (before, after) = (admission(servers.as_ref().map(|it| &it.0)), admission(servers.as_ref().map(|it| &it.1)));
 

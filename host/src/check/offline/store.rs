@@ -4,6 +4,8 @@ use super::{Admission, Catalog, Placement, changes};
 use crate::input::{Diagnostic, Location, Manifest};
 use rayon::prelude::*;
 use std::borrow::Cow;
+use std::sync::Arc;
+use usher_apiserver::Schemas;
 use usher_core::engine::{Engine, Namespace, Phase, Policy};
 use usher_core::index::{KindIndex, Objects};
 use usher_core::object::{Object, TypeMeta};
@@ -11,6 +13,7 @@ use usher_core::object::{Object, TypeMeta};
 /// Makes these the stored objects as they are given, for `review` and `serve`.
 pub fn load_context(engine: &Engine, mut context: Vec<Manifest>, namespace: &str) -> Vec<Diagnostic> {
     let (catalog, mut problems) = Catalog::settle(engine, Placement { namespace, of_any_kind: false }, [&mut context]);
+    *engine.schemas.write() = Some(Arc::new(Schemas::from_objects(context.iter().map(|it| &it.object))));
     let admission = Admission { engine, catalog: &catalog, server: None, user: None };
     fill_names(engine, context.iter());
     for phase in [Phase::Mutate, Phase::Validate] {
