@@ -40,7 +40,8 @@ fn every_case_gets_the_same_verdict_from_serve_as_from_check() {
         let stored = case["context"].as_array().into_iter().flatten().chain(case.get("old"));
         scratch.write("stored.json", json!({"apiVersion": "v1", "kind": "List", "items": stored.collect::<Vec<_>>()}).to_string());
         scratch.write("object.json", case["object"].to_string());
-        scratch.write("p.json", json!({"p": {"module": format!("builtin:{policy}"), "settings": case["settings"]}}).to_string());
+        let rules = (policy == "cel").then(|| json!([{"apiGroups": ["*"], "resources": ["*"]}]));
+        scratch.write("p.json", json!({"p": {"module": format!("builtin:{policy}"), "settings": case["settings"], "rules": rules}}).to_string());
         let options = ["--policies", "p.json", "--context", "stored.json"];
         let checked = scratch.run(&[&["check", "object.json", "-o", "json"], &options[..]].concat()).json()["results"][0].take();
         assert_eq!(checked["allowed"], case["expect"]["allowed"], "{}", case["name"]);

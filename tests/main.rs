@@ -6,6 +6,7 @@ mod support;
 mod admission_policies;
 mod authoring;
 mod cases;
+mod cel_rule;
 mod check;
 mod cluster;
 mod config;

@@ -80,6 +80,27 @@ fn simultaneous_creates_and_updates_store_exactly_one() {
 }
 
 #[test]
+fn a_unique_key_in_cel_stores_exactly_one() {
+    let Some(cluster) = fleet::cluster() else { return };
+    let policies = "
+keys:
+  module: builtin:cel
+  rules: [{apiGroups: [fleet.usher.test], resources: [widgets]}]
+  settings:
+    keys:
+      - name: key
+        kinds: [{apiVersion: fleet.usher.test/v1, kind: Widget}]
+        scope: cluster
+        unique: true
+        expression: object.?spec.keys
+";
+    let fleet = Fleet::start(cluster, "cel", policies, &[]);
+    add_updatable(&fleet);
+    exactly_one(&fleet, 0..size(4, 200));
+    fleet.comes_to_rest();
+}
+
+#[test]
 fn writes_without_a_conflict_all_succeed() {
     let Some(cluster) = fleet::cluster() else { return };
     let fleet = Fleet::start(cluster, "crowd", UNIQUE_KEYS, &[]);

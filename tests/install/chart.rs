@@ -60,6 +60,9 @@ fn grants_each_built_in_what_it_reads_and_no_more() {
     let names = builtin_names();
     let usual = names.iter().map(|name| {
         let settings = match name.as_str() {
+            "cel" => {
+                json!({"keys": [{"name": "k", "kinds": kinds, "scope": "cluster", "expression": "1", "unique": true}]})
+            }
             "unique-fields" => json!({"kinds": kinds, "paths": ["$.spec"]}),
             "template-immutability" => json!({"kinds": kinds, "immutable": ["$.spec"]}),
             "config-resolution" => {

@@ -13,4 +13,5 @@ mod reloading;
 mod replicas;
 pub mod site;
 mod soak;
+mod starter;
 mod tenants;

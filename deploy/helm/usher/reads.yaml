@@ -1,4 +1,5 @@
 # The resources that each built-in reads whatever its settings, by API group.
+cel: {}
 config-resolution:
   addon.open-cluster-management.io: [addondeploymentconfigs, clustermanagementaddons]
   cluster.open-cluster-management.io: [placementdecisions, placements]

@@ -49,6 +49,9 @@ impl<P: Package> rule::Guest for Module<P> {
         if declared.runs_in_both_phases {
             host::run_in_both_phases();
         }
+        if let Some([object, old_object]) = &declared.outlines {
+            host::read_only(object, old_object);
+        }
         if declared.forgoes_namespaces {
             host::forgo_namespaces();
         }

@@ -69,6 +69,7 @@ pub struct Registration(pub(crate) types::Registration, pub(crate) Declared);
 pub(crate) struct Declared {
     pub runs_in_both_phases: bool,
     pub forgoes_namespaces: bool,
+    pub outlines: Option<[String; 2]>,
 }
 
 impl Default for Registration {
@@ -115,6 +116,16 @@ impl Registration {
     /// need not keep the Namespaces for a module that calls it under other settings.
     pub fn needs_namespaces(mut self, needs: bool) -> Self {
         self.1.forgoes_namespaces = !needs;
+        self
+    }
+
+    /// [`Rule::evaluate`](crate::Rule::evaluate) reads only these parts of the object and of the old
+    /// object, so usher may leave out the rest, which is quicker. Not for a rule that patches or claims.
+    ///
+    /// An outline is `true` for all of a value, `{"name": OUTLINE}` for some members of a map, or
+    /// `[OUTLINE]` for each item of a list. A value of another shape than its outline's is kept whole.
+    pub fn reads_only(mut self, object: &serde_json::Value, old_object: &serde_json::Value) -> Self {
+        self.1.outlines = Some([object.to_string(), old_object.to_string()]);
         self
     }
 

@@ -121,6 +121,7 @@ lacks its parent, which usher then fetches. Of Kubernetes' own kinds only four h
   {{- $settings := $one.settings | default dict -}}
   {{- if hasPrefix "builtin:" $module }}{{ $builtins = append $builtins (trimPrefix "builtin:" $module) }}{{ end -}}
   {{- if eq $module "builtin:unique-fields" }}{{ $kinds = concat $kinds ($settings.kinds | default list) }}{{ end -}}
+  {{- if eq $module "builtin:cel" }}{{ range $settings.keys }}{{ $kinds = concat $kinds (.kinds | default list) }}{{ end }}{{ end -}}
   {{- if eq $module "builtin:config-resolution" }}{{ $kinds = concat $kinds ($settings.configKinds | default list) }}{{ end -}}
   {{- if eq $module "builtin:references" }}{{ $kinds = concat $kinds (include "usher.referenced" $settings | fromJsonArray) }}{{ end -}}
   {{- $kinds = concat $kinds ($one.contextAwareResources | default list) -}}

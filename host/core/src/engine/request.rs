@@ -3,9 +3,11 @@
 use super::condition::Variables;
 use super::{AnySchemas, Failure, Phase, Services, Wire};
 use crate::index::ObjectRef;
+use crate::object::outline::{Outline, Scan};
 use crate::object::{self, Json, Labels, NamespacedName, Object, TypeMeta};
 use crate::workload::{Owner, Owners};
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 use std::time::Instant;
 
@@ -79,6 +81,8 @@ pub struct Request {
 pub struct Derived {
     /// Of the object and of the old one. `None` if they are not all strings.
     labels: [OnceLock<Option<Labels>>; 2],
+    scans: [OnceLock<Option<Scan>>; 2],
+    attributes: OnceLock<Option<String>>,
     admission_request: OnceLock<Option<Json>>,
     owners: OnceLock<Option<Owners>>,
     pub(super) variables: Variables,
@@ -132,7 +136,7 @@ impl Request {
     /// The same without `object` and `oldObject`.
     pub fn attributes(&self) -> Result<String, Failure> {
         let bare = |wire: Wire| serde_json::to_string(&Wire { object: None, old_object: None, ..wire });
-        Wire::with(self, bare).map_err(|_| malformed())
+        self.derived.attributes.get_or_init(|| Wire::with(self, bare).ok()).clone().ok_or_else(malformed)
     }
 
     /// Of the object and then of the old object, for each that the request has.
@@ -153,6 +157,12 @@ impl Request {
     /// The workloads that made the object, if its word for that can be taken.
     pub fn owners(&self) -> Option<&Owners> {
         self.derived.owners.get_or_init(|| Owners::vouched_for(self)).as_ref()
+    }
+
+    /// The object and the old object, each with at least the parts in its outline.
+    pub fn parts(&self, outlines: &[Outline; 2]) -> [Option<Cow<'_, str>>; 2] {
+        let versions = [&self.object, &self.old_object];
+        [0, 1].map(|n| Some(outlines[n].cut(versions[n].as_deref()?, &self.derived.scans[n])))
     }
 
     pub fn now(&self) -> jiff::Timestamp {

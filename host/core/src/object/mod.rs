@@ -7,6 +7,7 @@ pub mod edit;
 pub mod field;
 mod kind;
 mod name;
+pub mod outline;
 pub mod versions;
 
 pub use carry::carry_value;

@@ -1,9 +1,13 @@
 //! What a rule may learn about a request beyond what `evaluate` hands it.
 
 use std::sync::Arc;
+use usher_apiserver::{Atomics, MergeError, Schemas};
 use usher_core::engine::{Failure, Request, Setup, Waiter};
 use usher_core::index::Store;
 use usher_core::object::{Json, NamespacedName, TypeMeta};
+
+/// The most that the API server takes in one write. A merge builds trees, which no budget covers.
+const MAX_MERGED_BYTES: usize = 3 << 20;
 
 /// `None` for a cluster-scoped object.
 pub fn namespace(request: &Request, waiter: &Waiter) -> Result<Option<Json>, Failure> {
@@ -14,8 +18,20 @@ pub fn namespace(request: &Request, waiter: &Waiter) -> Result<Option<Json>, Fai
 }
 
 /// The inner error is the configuration's fault.
-pub fn apply_configuration(_: &str, _: &str, request: &Request, _: &Waiter) -> Result<Result<String, String>, Failure> {
-    Err(Failure::Unavailable(format!("the schema of {} is not known", request.kind)))
+pub fn apply_configuration(
+    object: &str,
+    configuration: &str,
+    request: &Request,
+    waiter: &Waiter,
+) -> Result<Result<String, String>, Failure> {
+    if object.len().max(configuration.len()) > MAX_MERGED_BYTES {
+        return Ok(Err(format!("the object or the configuration is over {} MiB", MAX_MERGED_BYTES >> 20)));
+    }
+    let schemas = Schemas::knowing(&request.kind, request, waiter)?;
+    match schemas.merge(&request.kind, object, configuration, Atomics::Refuse) {
+        Err(error @ MergeError::NoSchema(_)) => Err(Failure::Unavailable(error.to_string())),
+        merged => Ok(merged.map_err(|error| error.to_string())),
+    }
 }
 
 /// The stored objects that a policy's entry lets its rule get.

@@ -11,10 +11,17 @@ use usher_core::engine::{
     Failure, Limits, ModuleLog, Phase, ReportedFailure, Request, Setup, TimeBudget, Waiter, clipped,
 };
 use usher_core::index::{Holder, Names, Query, View};
+use usher_core::object::outline::Outline;
 use usher_core::object::{NamespacedName, TypeMeta};
 
 /// Time in the host cannot be interrupted, so an inline call may fetch only this much.
 const INLINE_LOOKUP_BYTES: usize = 2 << 20;
+
+/// And it may merge only this much.
+const INLINE_MERGE_BYTES: usize = 128 << 10;
+
+/// The host's copy of an outline is not charged to the memory budget. A larger one is ignored, which is always right.
+const MAX_OUTLINE_BYTES: usize = 64 << 10;
 
 /// Roughly what a holder or an answer weighs beside its text.
 const RECORD_BYTES: usize = 128;
@@ -42,9 +49,12 @@ pub struct State {
     /// Why this `evaluate` could not decide, by its own account.
     pub failure: Option<Failure>,
     pub declared: Declared,
+    /// The parts of the object and of the old object that the rule reads, if it has said so.
+    pub outlines: Option<Box<[Outline; 2]>>,
     granted: Granted,
     surroundings: Surroundings,
     waiter: Waiter,
+    is_inline: bool,
     pub wasi: Wasi,
     pub last_words: Option<String>,
     /// How much one look-up may return, and the failure past that.
@@ -60,9 +70,11 @@ impl State {
             request: None,
             failure: None,
             declared: Declared::default(),
+            outlines: None,
             granted,
             surroundings,
             waiter: Waiter::new(setup.limits, TimeBudget::Inline, None),
+            is_inline: true,
             wasi: Wasi::new(setup.limits),
             last_words: None,
             lookup_limit: (0, Failure::Yielded),
@@ -73,6 +85,7 @@ impl State {
         self.log.begin_call();
         self.wasi.begin_call();
         self.waiter = Waiter::new(limits, budget, self.request.as_ref().and_then(|request| request.deadline));
+        self.is_inline = budget == TimeBudget::Inline;
         self.lookup_limit = match budget {
             TimeBudget::Inline => (INLINE_LOOKUP_BYTES, Failure::Yielded),
             TimeBudget::Full | TimeBudget::Running(_) => {
@@ -191,6 +204,9 @@ impl host::Host for State {
         configuration: String,
     ) -> wasmtime::Result<Result<String, String>> {
         let request = self.request_for("apply-configuration")?;
+        if self.is_inline && object.len() + configuration.len() > INLINE_MERGE_BYTES {
+            return Err(Failure::Yielded.into());
+        }
         Ok(context::apply_configuration(&object, &configuration, request, &self.waiter())?)
     }
 
@@ -203,6 +219,14 @@ impl host::Host for State {
 
     fn run_in_both_phases(&mut self) -> wasmtime::Result<()> {
         self.declared.runs_in_both_phases = true;
+        Ok(())
+    }
+
+    fn read_only(&mut self, object: String, old_object: String) -> wasmtime::Result<()> {
+        let read =
+            |json: &str| serde_json::from_str(json).map_err(|_| Failure::Misbehaved("its outline is malformed".into()));
+        let is_small = object.len() + old_object.len() <= MAX_OUTLINE_BYTES;
+        self.outlines = if is_small { Some(Box::new([read(&object)?, read(&old_object)?])) } else { None };
         Ok(())
     }
 

@@ -76,7 +76,11 @@ impl Instance {
         let state = self.store.data_mut();
         state.request = Some(request.clone());
         std::mem::swap(view, &mut state.view);
-        let verdict = self.call(budget, |rule, store| rule.call_evaluate(store, convert::request(request)));
+        let (parts, mut given) = (state.outlines.as_deref().map(|it| request.parts(it)), convert::request(request));
+        if let Some([object, old_object]) = &parts {
+            (given.object, given.old_object) = (object.as_deref(), old_object.as_deref());
+        }
+        let verdict = self.call(budget, |rule, store| rule.call_evaluate(store, given));
         let state = self.store.data_mut();
         state.request = None;
         std::mem::swap(view, &mut state.view);
