@@ -45,7 +45,16 @@ DEPENDENT = re.compile(
 SCALARS = {"Quantity": "quantity", "IntOrString": "intOrString", "Time": "time", "MicroTime": "microTime"}
 # OpenAPI writes these as it writes a value of any type.
 EMPTY_STRUCTS = ("CustomResourceSubresourceStatus", "StorageVersionSpec")
-ZEROS: dict[str, Any] = {"string": "", "bytes": "", "bool": False, "int32": 0, "int64": 0, "number": 0}
+ZEROS: dict[str, Any] = {
+    "[]": [],
+    "{}": {},
+    "string": "",
+    "bytes": "",
+    "bool": False,
+    "int32": 0,
+    "int64": 0,
+    "number": 0,
+}
 ABSENT = "(absent)"
 
 # The server drops these fields unless others stand beside them.
@@ -187,7 +196,7 @@ def probe(full_name: str, type_: str, empties: list[tuple[Place, Any]], server: 
             yield "absent=" + text
         else:
             sys.exit(f"{full_name} has several defaults: {seen}")
-    zero = {"[]": [], "{}": {}}.get(type_[:2], ZEROS.get(type_))
+    zero = ZEROS.get(type_[:2], ZEROS.get(type_))
     if zero is not None and first != zero and server.decode(place, zero) == zero:
         yield "keepsZero"
     if type_ == "{}quantity" and server.decode(place, {"cpu": "1u"}) == {"cpu": "1m"}:

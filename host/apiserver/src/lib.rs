@@ -19,6 +19,8 @@ mod refusal;
 mod schema;
 mod schemas;
 mod served;
+#[cfg(test)]
+mod tests;
 
 pub use merge::{Atomics, MergeError};
 pub use plugins::{ApiServer, Plugins};
