@@ -90,7 +90,7 @@ const ASSIGNED: &[(&str, &str)] = &[
 ];
 
 /// Takes from the server's answer what it has assigned. A value that usher has too stays, to be compared.
-fn without_assigned(ours: &Value, theirs: &Value) -> Value {
+pub fn without_assigned(ours: &Value, theirs: &Value) -> Value {
     let mut text = theirs.to_string();
     let mut volumes = theirs["spec"]["volumes"].as_array().into_iter().flatten().rev();
     if let Some(name) = volumes.find_map(|it| it["name"].as_str().filter(|it| it.starts_with("kube-api-access-")))

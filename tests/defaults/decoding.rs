@@ -41,8 +41,9 @@ pub fn misfits(server: &Server) -> Comparison {
     // A custom kind's types are checked by validation, not by decoding.
     for sample in samples("objects.yaml").into_iter().filter(|it| it["kind"] != "Widget") {
         let places: Vec<_> = pointers(&sample).into_iter().filter(|it| it.matches('/').count() > 1).collect();
+        // The server silently drops a schema's `items` of another type, and validation then refuses the CRD.
         let places: Vec<_> =
-            places.iter().filter(|it| !it.starts_with("/metadata/name") && !it.starts_with("/status")).collect();
+            places.iter().filter(|it| !it.starts_with("/metadata/name") && !it.ends_with("/items")).collect();
         for _ in 0..size(4, 40).min(places.len() * 4) {
             let mut object = sample.clone();
             *object.pointer_mut(rng.choice(&places).unwrap()).unwrap() =

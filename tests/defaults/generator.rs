@@ -58,7 +58,8 @@ pub fn any_value(rng: &mut Rng, schema: &Schema, name: &str, depth: usize) -> Va
             .collect(),
         Type::Map => {
             let keys = ["cpu", "memory", "hugepages-2Mi", "a.io/b"];
-            let keys: Vec<_> = keys.into_iter().filter(|_| rng.u8(..5) < 2).collect();
+            // An empty `allocatable` hides its default, as the manual says.
+            let keys: Vec<_> = keys.into_iter().filter(|_| rng.u8(..5) < 2 || name == "allocatable").collect();
             keys.into_iter().map(|key| (key, any_value(rng, schema.field(key).unwrap(), name, depth + 1))).collect()
         }
         Type::Struct => {
@@ -110,7 +111,8 @@ pub fn variation(rng: &mut Rng, sample: &Value) -> Value {
                 *value = match value {
                     Value::Bool(was) if choice == 1 => json!(!*was),
                     Value::Number(_) if choice == 1 => json!(0),
-                    Value::String(_) if choice == 1 => json!(""),
+                    // An empty `restartPolicy` belongs to a feature whose gate is off.
+                    Value::String(_) if choice == 1 && key != "restartPolicy" => json!(""),
                     Value::Array(_) if choice == 1 => json!([]),
                     Value::Object(_) if choice == 1 => json!({}),
                     _ => Value::Null,

@@ -1,5 +1,6 @@
 //! Holds `usher-apiserver` to a real API server. `USHER_TEST_SEED` gives other generated objects.
 
+mod binary;
 mod comparison;
 mod decoding;
 mod generator;
@@ -25,11 +26,8 @@ fn random() -> fastrand::Rng {
 fn the_judged_object_is_the_api_servers() {
     let Some(mut server) = Server::start() else { return };
     server.store(samples("stored.yaml"));
-    let comparisons = [
-        decoding::generated_objects(&server),
-        decoding::misfits(&server),
-        writes::creates(&server),
-        writes::updates(&server),
-    ];
-    comparison::conclude(&comparisons);
+    comparison::conclude(&[decoding::generated_objects(&server), decoding::misfits(&server), writes::creates(&server)]);
+    binary::check_samples(&server);
+    // These come last, because they store the samples.
+    comparison::conclude(&[writes::updates(&server)]);
 }

@@ -213,7 +213,7 @@ spec: {accessModes: [ReadWriteOnce], capacity: {storage: 1.5Gi}, hostPath: {path
 ---
 apiVersion: v1
 kind: LimitRange
-metadata: {name: range, namespace: limited}
+metadata: {name: range, namespace: kube-public}
 spec: {limits: [{type: Container, max: {cpu: 2}, min: {memory: 1Mi}}, {type: Pod, max: {cpu: 4}}]}
 ---
 apiVersion: policy/v1

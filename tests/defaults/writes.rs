@@ -1,4 +1,5 @@
-//! The whole way of a write, with the admission plugins, against what webhooks are shown in dry runs. The objects are variations on valid ones.
+//! The whole way of a write, with the admission plugins and conversions, against what webhooks are shown in dry runs.
+//! The objects are variations on valid ones.
 
 use super::comparison::Comparison;
 use super::generator::variation;

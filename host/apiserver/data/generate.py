@@ -174,8 +174,8 @@ def describe(name: str, places: list[Place], schemas: dict[str, Any], server: Se
         if f"{name}.{field}" == "apiextensions.v1.WebhookConversion.conversionReviewVersions":
             # No probe reaches it, because a struct that is empty there is dropped.
             words += ["absent=null", "keepsZero"]
-        if "JSONSchemaPropsOr" in json.dumps(schema) and type_ in schemas:
-            words.append("union")
+        if union := re.search(r'JSONSchemaPropsOr(Array|Bool)"', json.dumps(schema)):
+            words.append("or" + union[1])
         is_identity = field in ("apiVersion", "kind") and "x-kubernetes-group-version-kind" in schemas[name]
         if empties and not is_identity:
             words += probe(f"{name}.{field}", type_, empties, server)

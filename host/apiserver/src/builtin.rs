@@ -123,7 +123,8 @@ fn parse_field(line: &str) -> Option<(String, Schema)> {
             ("absent", json) => schema.default = Some(json.to_owned()),
             ("keepsZero", _) => schema.keeps_zero = true,
             ("milli", _) => schema.element.as_mut()?.milli = true,
-            ("union", _) => schema.union = true,
+            ("orBool", _) => schema.or_bool = true,
+            ("orArray", _) => schema.or_array = true,
             ("atomic", _) => schema.atomic = true,
             ("set", _) => schema.list_type = ListType::Set,
             ("keys", keys) => {

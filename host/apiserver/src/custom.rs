@@ -143,7 +143,7 @@ fn read_schema(source: &Value, inherited: Inherited) -> Schema {
         (_, values @ Value::Object(_)) => Some(read_schema(values, below)),
         // The server keeps these keys, but prunes every key below them.
         (_, Value::Bool(true)) => {
-            Some(Schema { ty: Type::Struct, custom: true, nullable: true, union: true, ..Schema::default() })
+            Some(Schema { ty: Type::Struct, custom: true, nullable: true, or_array: true, ..Schema::default() })
         }
         _ => None,
     };

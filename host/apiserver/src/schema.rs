@@ -59,8 +59,10 @@ pub struct Schema {
     pub(crate) keeps_zero: bool,
     /// A quantity that is rounded up to thousandths.
     pub(crate) milli: bool,
-    /// A boolean, or a list of such structs, may stand in this struct's place.
-    pub(crate) union: bool,
+    /// A boolean may stand in this struct's place.
+    pub(crate) or_bool: bool,
+    /// So may a list of such structs.
+    pub(crate) or_array: bool,
 }
 
 #[derive(Debug)]

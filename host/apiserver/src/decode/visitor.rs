@@ -47,7 +47,7 @@ impl<'a> Seed<'_, 'a> {
     /// A scalar where a struct, map or list belongs. In a custom kind it is for validation to refuse, which comes later.
     fn stray<E: Error>(self, value: impl Into<Value>) -> Result<Node<'a>, E> {
         let value = value.into();
-        let is_kept = self.schema.custom || (self.schema.union && value.is_boolean());
+        let is_kept = self.schema.custom || (self.schema.or_bool && value.is_boolean());
         if is_kept { Ok(Node::Raw(value.to_string().into())) } else { Err(self.misfit(&value.to_string())) }
     }
 
@@ -123,7 +123,7 @@ impl<'a> Visitor<'a> for Seed<'_, 'a> {
     fn visit_seq<A: SeqAccess<'a>>(mut self, mut list: A) -> Result<Node<'a>, A::Error> {
         let element = match self.schema.items() {
             Some(element) => element,
-            None if self.schema.union => self.schema,
+            None if self.schema.or_array => self.schema,
             None if self.schema.custom => &ANY,
             None => return Err(self.misfit("[]")),
         };
