@@ -35,7 +35,10 @@ fn every_built_in_passes_its_cases() {
 
 #[test]
 fn every_case_gets_the_same_verdict_from_serve_as_from_check() {
-    cases_in(&EVERYWHERE).par_iter().for_each(|(policy, case)| {
+    // No webhook is shown these: the API server refuses the first, and applying the second drops its null.
+    let never_sent = ["null and odd owner references exempt nothing", "null is not absent"];
+    let is_sent = |(_, case): &&(String, Value)| never_sent.iter().all(|name| case["name"] != *name);
+    cases_in(&EVERYWHERE).par_iter().filter(is_sent).for_each(|(policy, case)| {
         let scratch = Scratch::new();
         let stored = case["context"].as_array().into_iter().flatten().chain(case.get("old"));
         scratch.write("stored.json", json!({"apiVersion": "v1", "kind": "List", "items": stored.collect::<Vec<_>>()}).to_string());

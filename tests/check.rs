@@ -41,7 +41,7 @@ fn two_new_objects_that_conflict_are_both_denied_in_any_order() {
         );
         assert_eq!(
             ran.json()["summary"],
-            json!({"files": 2, "objects": 2, "skipped": 0, "denied": 2, "warnings": 0, "errors": 0})
+            json!({"files": 2, "objects": 2, "skipped": 0, "denied": 2, "warnings": 0, "errors": 0, "unchecked": 0})
         );
     }
 }
@@ -55,7 +55,9 @@ fn context_is_indexed_but_not_judged_and_an_input_replaces_its_stored_version() 
         .write("renamed.yaml", kiali("a", "mesh"));
     let ran = scratch.run(&["check", "new.yaml", "--context", "stored.yaml", "-o", "json"]).exits(1);
     assert_eq!(column(&ran, "namespace"), json!(["b"]));
-    let ran = scratch.run(&["check", "new.yaml", "renamed.yaml", "--context", "stored.yaml", "-o", "json"]).exits(0);
+    let ran = scratch
+        .run(&["check", "new.yaml", "renamed.yaml", "--context", "stored.yaml", "-o", "json"])
+        .says("needs two steps");
     assert_eq!(column(&ran, "operation"), json!(["CREATE", "UPDATE"]));
 }
 
@@ -74,11 +76,13 @@ fn an_object_that_lost_its_name_draws_a_warning() {
 }
 
 #[test]
-fn what_the_inputs_drop_from_the_base_is_deleted_and_frees_its_keys() {
+fn what_the_inputs_drop_from_the_base_is_deleted_and_frees_its_keys_afterwards() {
     let scratch = Scratch::new();
     scratch.write("base.yaml", kiali("a", "kiali")).write("new.yaml", kiali("b", "kiali"));
-    let ran =
-        scratch.run(&["check", "new.yaml", "--base", "base.yaml", "--context", "base.yaml", "-o", "json"]).exits(0);
+    let ran = scratch
+        .run(&["check", "new.yaml", "--base", "base.yaml", "--context", "base.yaml", "-o", "json"])
+        .exits(1)
+        .says("needs two steps");
     assert_eq!(column(&ran, "operation"), json!(["CREATE", "DELETE"]));
 
     // An unreadable input may still hold the object.

@@ -4,6 +4,7 @@
 mod support;
 
 mod admission_policies;
+mod applying;
 mod authoring;
 mod cases;
 mod cel_rule;

@@ -23,7 +23,7 @@ mod served;
 mod tests;
 
 pub use merge::{Atomics, MergeError};
-pub use plugins::{ApiServer, Plugins};
+pub use plugins::ApiServer;
 pub use refusal::{Reason, Refusal};
 pub use schema::{ListType, Schema, Type};
 pub use schemas::{Decoded, Schemas};

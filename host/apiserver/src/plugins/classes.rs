@@ -1,20 +1,20 @@
 //! DefaultIngressClass and DefaultStorageClass.
 
-use super::{ByName, Node};
+use super::{ByName, Node, fill};
 use serde_json::Value;
 use std::cmp::Reverse;
 
 pub fn set_ingress_class(ingress: &mut Node, classes: &ByName) {
-    if ingress.read(&["metadata", "annotations", "kubernetes.io/ingress.class"]).is_null() {
+    if !ingress["metadata"]["annotations"]["kubernetes.io/ingress.class"].is_set() {
         let class = default_class(classes, &["ingressclass.kubernetes.io/is-default-class"]);
-        ingress.member("spec").fill("ingressClassName", &class);
+        fill(ingress.entry("spec"), "ingressClassName", &class);
     }
 }
 
 pub fn set_storage_class(claim: &mut Node, classes: &ByName) {
-    if claim.read(&["metadata", "annotations", "volume.beta.kubernetes.io/storage-class"]).is_null() {
+    if !claim["metadata"]["annotations"]["volume.beta.kubernetes.io/storage-class"].is_set() {
         let marks = ["storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class"];
-        claim.member("spec").fill("storageClassName", &default_class(classes, &marks));
+        fill(claim.entry("spec"), "storageClassName", &default_class(classes, &marks));
     }
 }
 

@@ -1,8 +1,7 @@
 //! ServiceAccount: a Pod's account, the volume with its token, and its pull secrets.
 
-use super::Node;
-use serde_json::{Value, json};
-use usher_core::object::Json;
+use super::{Node, fill, items};
+use usher_core::object::{self, Object};
 
 const VOLUME_PREFIX: &str = "kube-api-access-";
 const MOUNT_PATH: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
@@ -18,41 +17,42 @@ const VOLUME: &str = concat!(
 );
 
 /// An account that is not given is taken to be a plain one.
-pub fn attach<'a>(pod: &mut Node, account: impl Fn(&str) -> Option<&'a Json>) {
-    if !pod.read(&["metadata", "annotations", "kubernetes.io/config.mirror"]).is_null() {
+pub fn attach<'a>(pod: &mut Node, account: impl Fn(&str) -> Option<&'a Object>) {
+    if pod["metadata"]["annotations"]["kubernetes.io/config.mirror"].is_set() {
         return;
     }
-    let spec = pod.member("spec");
-    if spec.fill("serviceAccountName", &json!("default")) {
-        spec.set("serviceAccount", json!("default"));
+    let spec = pod.entry("spec");
+    for key in ["serviceAccountName", "serviceAccount"] {
+        spec.default_to(key, r#""default""#);
     }
-    let account = spec.read(&["serviceAccountName"]).as_str().and_then(account);
-    let account: Value = account.and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
+    let account = account(&spec["serviceAccountName"].text()).and_then(|it| object::tree(&it.json).ok());
+    let account = account.unwrap_or_default();
 
-    let own_choice = spec.read(&["automountServiceAccountToken"]).as_bool();
-    if own_choice.or(account["automountServiceAccountToken"].as_bool()).unwrap_or(true) {
+    let own_choice = &spec["automountServiceAccountToken"];
+    if own_choice.is_true() || !own_choice.is_set() && account["automountServiceAccountToken"] != false {
         mount_token(spec);
     }
-    if !super::items(&account["imagePullSecrets"]).is_empty() {
-        spec.fill("imagePullSecrets", &account["imagePullSecrets"]);
+    if !items(&account["imagePullSecrets"]).is_empty() {
+        fill(spec, "imagePullSecrets", &account["imagePullSecrets"]);
     }
 }
 
 fn mount_token(spec: &mut Node) {
-    let mut names = spec.each("volumes").map(|volume| volume.read(&["name"]));
-    let present = names.find(|name| name.as_str().is_some_and(|name| name.starts_with(VOLUME_PREFIX)));
-    drop(names);
-    let name = present.clone().unwrap_or_else(|| json!(VOLUME_NAME));
+    let mut names = spec["volumes"].items().iter().map(|volume| &volume["name"]);
+    let present = names.find(|name| name.text().starts_with(VOLUME_PREFIX)).cloned();
+    let name = present.clone().unwrap_or_else(|| Node::string(VOLUME_NAME));
+    let mount =
+        Node::object([("name", name), ("readOnly", Node::raw("true")), ("mountPath", Node::string(MOUNT_PATH))]);
     let mut is_needed = false;
     for list in ["initContainers", "containers"] {
-        for container in spec.each(list) {
-            if !container.each("volumeMounts").any(|mount| mount.read(&["mountPath"]) == MOUNT_PATH) {
-                container.push("volumeMounts", json!({"mountPath": MOUNT_PATH, "name": name, "readOnly": true}));
+        for container in spec.items_mut(list) {
+            if !container["volumeMounts"].items().iter().any(|own| own["mountPath"].text() == MOUNT_PATH) {
+                container.push("volumeMounts", mount.clone());
                 is_needed = true;
             }
         }
     }
     if is_needed && present.is_none() {
-        spec.push("volumes", Node::literal(VOLUME));
+        spec.push("volumes", Node::raw(VOLUME));
     }
 }

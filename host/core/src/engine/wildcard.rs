@@ -28,10 +28,13 @@ impl Matcher {
         is_wildcard_excluded(&request.resource.group, &request.resource.resource) && self.leaves_unnamed(request)
     }
 
-    /// Whether a cluster would not ask the policy about a file. A policy that names such a kind is meant for files.
+    /// Whether a file is left out as a cluster would leave it out. Without `rules`, or where they name it, a policy is
+    /// still shown what configures admission: that can be checked nowhere else.
     pub fn is_never_sent(&self, request: &Request) -> bool {
         self.excludes_from_wildcard(request)
-            || UNREVIEWED_GROUPS.contains(&&*request.resource.group) && self.leaves_unnamed(request)
+            || UNREVIEWED_GROUPS.contains(&&*request.resource.group)
+                && self.rules.is_some()
+                && self.leaves_unnamed(request)
     }
 
     fn leaves_unnamed(&self, Request { kind, resource, .. }: &Request) -> bool {

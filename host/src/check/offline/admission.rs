@@ -30,15 +30,15 @@ impl Admission<'_> {
 
     /// An object of the base or the context, as the cluster holds it.
     pub fn stored(&self, object: &Object) -> Object {
-        let decoded = self.decoded(object);
-        if is_from_cluster(object) { decoded } else { self.created(decoded, object) }
+        if is_from_cluster(object) { self.decoded(object) } else { self.created(object, None) }
     }
 
-    /// A decoded file after it was admitted, whatever the policies said of it. A status that it was given stays.
-    pub fn created(&self, decoded: Object, file: &Object) -> Object {
-        let Some(server) = self.server else { return decoded };
-        let json = server.plugins.admit(&decoded, &decoded.json, None).unwrap_or_else(|| decoded.json.clone());
-        let mut object = with_json(&decoded, json);
+    /// A file after it was admitted, whatever the policies said of it. A status that it was given stays. Pass it as
+    /// `received` if that is at hand.
+    pub fn created(&self, file: &Object, received: Option<&Object>) -> Object {
+        let received = received.cloned().or_else(|| self.server.and_then(|_| self.receive(file, None).ok()));
+        let Some(received) = received else { return file.clone() };
+        let mut object = received.clone();
         if self.engine.candidates(Phase::Mutate, &object.kind).next().is_some() {
             let mut review = self.review(Operation::Create, &object, None);
             self.run(&mut review, Phase::Mutate);
@@ -47,7 +47,7 @@ impl Admission<'_> {
             }
         }
         let prepared = self.prepare(&object, None).unwrap_or(object);
-        if file.json.contains("\"status\"") { with_status(prepared, &decoded) } else { prepared }
+        if file.json.contains("\"status\"") { with_status(prepared, &received) } else { prepared }
     }
 
     /// As the mutating phase sees it.

@@ -2,9 +2,9 @@
 
 use super::{ClusterState, pairing};
 use crate::input::{Location, Manifest};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use usher_core::engine::Operation;
-use usher_core::object::NamespacedName;
+use usher_core::object::{self, NamespacedName, Object, edit};
 
 pub struct Change<'a> {
     pub operation: Operation,
@@ -34,7 +34,7 @@ fn identity(manifest: &Manifest) -> Identity<'_> {
 
 /// One of each object, in order. Of several dumps, the last has the final word.
 pub fn latest<'a>(manifests: impl DoubleEndedIterator<Item = &'a Manifest>) -> Vec<&'a Manifest> {
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     let mut latest: Vec<&Manifest> = manifests.rev().filter(|it| seen.insert(identity(it))).collect();
     latest.reverse();
     latest
@@ -72,11 +72,21 @@ impl<'a> Plan<'a> {
         let mut kept = latest(context.iter().filter(is_untouched).filter(|it| !in_base.contains_key(&identity(it))));
         // An object without a name is made anew each time that it is applied, so its absence deletes nothing.
         let absent = base.iter().filter(is_untouched).filter(|manifest| !manifest.object.name.is_generated());
-        if state.inputs_incomplete {
-            kept.extend(absent);
-        } else {
-            changes.extend(absent.map(|it| change(Operation::Delete, it, Some(it))));
-        }
+        let (staying, deleted): (Vec<_>, Vec<_>) =
+            absent.partition(|it| state.inputs_incomplete || !state.as_requests && is_spared(&it.object));
+        kept.extend(staying);
+        changes.extend(deleted.into_iter().map(|it| change(Operation::Delete, it, Some(it))));
         Self { changes, kept }
     }
+}
+
+/// Whether it tells Helm, Flux or Argo CD to leave it in the cluster when its file is gone.
+fn is_spared(object: &Object) -> bool {
+    let metadata = edit::member(&object.json, "metadata").ok().flatten().and_then(|it| object::tree(it.get()).ok());
+    let metadata = metadata.unwrap_or_default();
+    let (labels, annotations) = (&metadata["labels"], &metadata["annotations"]);
+    let sync_options = annotations["argocd.argoproj.io/sync-options"].as_str().unwrap_or_default();
+    annotations["helm.sh/resource-policy"] == "keep"
+        || [labels, annotations].iter().any(|it| it["kustomize.toolkit.fluxcd.io/prune"] == "disabled")
+        || sync_options.split(',').any(|option| option.trim() == "Prune=false")
 }

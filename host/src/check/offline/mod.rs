@@ -55,7 +55,7 @@ pub struct ClusterState {
 
 #[derive(Default)]
 pub struct Judgement {
-    /// One for each input that the API server would take, in order, then one for each deletion.
+    /// One for each input of a kind that is served, in order, then one for each deletion.
     pub results: Vec<Judged>,
     /// The object of each result. After [`Phase::Validate`] it is what the validating policies saw. After
     /// [`Phase::Mutate`] it is the file's object with the policies' patches.

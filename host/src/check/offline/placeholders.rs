@@ -3,7 +3,7 @@
 use super::admission::with_json;
 use crate::input::sops;
 use serde_json::Value;
-use usher_apiserver::{Decoded, Reason, Refusal, Schemas};
+use usher_apiserver::{ApiServer, Decoded, Reason, Refusal};
 use usher_core::engine::{Finding, Severity};
 use usher_core::object::{self, Json, Object, field};
 
@@ -21,16 +21,16 @@ pub fn is_placeholder(refusal: &Refusal) -> bool {
     matches!(refusal.reason, Reason::Encrypted | Reason::Unsubstituted)
 }
 
-/// Decodes an object without the placeholders that do not fit their fields, so that the rest can be judged.
-pub fn decode(schemas: &Schemas, file: &Object) -> Result<Readable, Refusal> {
+/// Receives a new object without the placeholders that do not fit their fields, so that the rest can be judged.
+pub fn receive(server: &ApiServer, file: &Object) -> Result<Readable, Refusal> {
     let (mut json, mut left_out) = (file.json.clone(), Vec::new());
-    let mut decoded = schemas.decode(file);
+    let mut decoded = server.receive(file, None);
     loop {
         match decoded {
             Ok(decoded) => return Ok(Readable { json, decoded, left_out }),
             Err(refusal) if is_placeholder(&refusal) && left_out.len() < MAX_LEFT_OUT => {
                 let Some(rest) = without(&json, &refusal.field) else { return Err(refusal) };
-                decoded = schemas.decode(&with_json(file, rest.clone()));
+                decoded = server.receive(&with_json(file, rest.clone()), None);
                 json = rest;
                 left_out.push(refusal);
             }
@@ -54,7 +54,9 @@ fn find<'a>(tree: &'a mut Value, field: &str) -> Option<&'a mut Value> {
 
 /// Turns the errors that may rest on an unknown value into warnings. The object is listed as unchecked instead.
 pub fn excuse(findings: &mut [Finding], left_out: &[Refusal], judged: &Object, file: &Object) {
-    let is_denial = |finding: &Finding| finding.severity == Severity::Error && finding.failure.is_none();
+    let is_denial = |finding: &Finding| {
+        finding.severity == Severity::Error && finding.failure.is_none() && &*finding.policy != "apiserver"
+    };
     if !findings.iter().any(is_denial) {
         return;
     }

@@ -5,14 +5,20 @@ use super::{Judgement, admission, placeholders};
 use crate::input::{Diagnostic, Location, Manifest};
 use crate::report::Judged;
 use rayon::prelude::*;
-use usher_apiserver::Refusal;
-use usher_core::engine::Finding;
+use usher_apiserver::{Reason, Refusal};
+use usher_core::engine::{Finding, Severity};
 use usher_core::object::versions::Versions;
 use usher_core::object::{self, Object, field};
 
 pub fn gather(mut writes: Vec<Write>, mut problems: Vec<Diagnostic>) -> Judgement {
     let mut unchecked = Vec::new();
-    for write in &writes {
+    for write in &mut writes {
+        // usher has done its job here, and knows the verdict.
+        if let Some(Refusal { message, field, .. }) = write.refusal.take_if(|it| it.reason == Reason::Malformed) {
+            let message = format!("the API server would refuse it: {message}");
+            write.review.verdict.findings.push(Finding::new("apiserver".into(), Severity::Error, message, field));
+            write.is_unchanged = false;
+        }
         let named = |refusal, ending| diagnostic(write.change.manifest, refusal, ending);
         match &write.refusal {
             Some(refusal) if placeholders::is_placeholder(refusal) => {

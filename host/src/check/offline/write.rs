@@ -16,7 +16,7 @@ pub struct Write<'a> {
     pub object: Object,
     pub old: Option<Object>,
     pub review: Review,
-    /// Why the API server would not take it. It then has no verdict.
+    /// Why the API server would not take it. No further policy is asked then.
     pub refusal: Option<Refusal>,
     /// The values that are not known yet, and were left out.
     pub placeholders: Vec<Refusal>,
@@ -43,17 +43,16 @@ impl<'a> Write<'a> {
             return write(file.clone(), old_version(change, before, None));
         };
         let refused = |refusal, old| Self { refusal: Some(refusal), ..write(file.clone(), old) };
-        let Readable { json, decoded, left_out } = match placeholders::decode(&server.schemas, file) {
+        // An update needs this only for the file's faults, and as its old version if the base is the same.
+        let creator = before.server.filter(|_| operation == Operation::Update).unwrap_or(server);
+        let Readable { json, decoded, left_out } = match placeholders::receive(creator, file) {
             Ok(readable) => readable,
             Err(refusal) => return refused(refusal, old_version(change, before, None)),
         };
 
         let object = with_json(file, decoded.json);
         let mut write = match old_version(change, before, Some(&object)) {
-            None => {
-                let admitted = server.plugins.admit(&object, &object.json, None);
-                write(Object { json: admitted.unwrap_or(object.json), ..object }, None)
-            }
+            None => write(object, None),
             Some(old) => {
                 let last = change.based.or(change.stored.filter(|stored| !is_from_cluster(&stored.object)));
                 let applied = match last.map(|last| &last.object.json) {
@@ -125,13 +124,12 @@ fn uses_dump(change: &Change) -> bool {
     may_be_own && change.stored.is_some_and(|stored| is_from_cluster(&stored.object))
 }
 
-/// What is stored, in the input's version. `decoded` is the input, which saves decoding a base that is the same.
-fn old_version(change: &Change, before: &Admission, decoded: Option<&Object>) -> Option<Object> {
+/// What is stored, in the input's version. `received` is the input, which saves decoding a base that is the same.
+fn old_version(change: &Change, before: &Admission, received: Option<&Object>) -> Option<Object> {
     let file = &change.manifest.object;
     let mut old = match change.based.filter(|_| !uses_dump(change)).map(|based| &based.object) {
         Some(based) => {
-            let decoded = decoded.filter(|_| based.json == file.json).cloned();
-            let created = before.created(decoded.unwrap_or_else(|| before.decoded(based)), based);
+            let created = before.created(based, received.filter(|_| based.json == file.json));
             change.stored.iter().fold(created, |it, stored| admission::with_status(it, &stored.object))
         }
         None => before.stored(&change.stored?.object),

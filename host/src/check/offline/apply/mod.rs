@@ -7,7 +7,7 @@ mod managed_fields;
 mod merge;
 
 use merge::{Basis, Merge};
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 use usher_apiserver::Schemas;
 use usher_core::object::{self, Head, Json, Object};
 
@@ -23,6 +23,18 @@ const SERVER_METADATA: [&str; 8] = [
     "resourceVersion",
     "selfLink",
     "uid",
+];
+
+/// The beginnings of the labels and annotations that appliers add to each file by themselves.
+const APPLIER_MARKS: [&str; 8] = [
+    "app.kubernetes.io/managed-by",
+    "applyset.kubernetes.io/part-of",
+    "argocd.argoproj.io/installation-id",
+    "argocd.argoproj.io/tracking-id",
+    "helm.toolkit.fluxcd.io/name",
+    "kustomize.toolkit.fluxcd.io/name",
+    "meta.helm.sh/release-name",
+    "config.k8s.io/owning-inventory",
 ];
 
 #[derive(Default)]
@@ -48,6 +60,7 @@ pub fn apply(file_json: &Json, stored: &Object, last_file: Option<&str>, schemas
         return Applied { json: Some(file_json.clone()), pruned: None };
     };
     strip(&mut file);
+    keep_marks(&mut file, &live);
     let (schema, is_builtin) = (schemas.schema(&stored.kind), schemas.is_builtin(&stored.kind));
     let merge = |basis: Basis, is_server_side, keeps_additions| {
         Merge { is_server_side, keeps_additions }.value(&file, &live, basis, schema)
@@ -86,6 +99,20 @@ fn strip(file: &mut Value) {
         let mut annotations = metadata.get("annotations").and_then(Value::as_object).cloned().unwrap_or_default();
         annotations.remove(LAST_APPLIED);
         metadata.insert("annotations".to_owned(), annotations.into());
+    }
+}
+
+fn keep_marks(file: &mut Value, live: &Value) {
+    for map in ["labels", "annotations"] {
+        let is_mark = |key: &str, value: &Value| {
+            APPLIER_MARKS.iter().any(|mark| key.starts_with(mark)) && (key != APPLIER_MARKS[0] || value == "Helm")
+        };
+        let stored = live["metadata"][map].as_object().into_iter().flatten();
+        let marks = stored.filter(|(key, value)| is_mark(key, value) && file["metadata"][map].get(key).is_none());
+        let marks: Map<String, Value> = marks.map(|(key, value)| (key.clone(), value.clone())).collect();
+        if !marks.is_empty() {
+            json_patch::merge(file, &json!({"metadata": {map: marks}}));
+        }
     }
 }
 
