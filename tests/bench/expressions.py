@@ -3,8 +3,20 @@
 from contextlib import ExitStack
 
 import servers
-from harness import Json, relative_costs, show, side_by_side
-from objects import deployment, review
+from harness import (
+    PEERS,
+    ROOT,
+    USHER,
+    Command,
+    Json,
+    output_of,
+    relative_costs,
+    require,
+    seconds_of,
+    show,
+    side_by_side,
+)
+from objects import deployment, make, review, write_tree
 from reviews import BAD, BUILT_IN, GOOD
 
 CONTAINERS = "object.spec.template.spec.containers"
@@ -59,3 +71,35 @@ def condition() -> None:
         (without, _), (load, cost) = relative_costs([plain, narrowed], GOOD)
         show("without", str(without))
         show("with; cost against without", str(load), cost)
+
+
+def application(number: int) -> list[Json]:
+    """Five objects. One image in a hundred has the tag latest."""
+    namespace, name = f"team-{number % 40}", f"shop-{number}"
+    workload = deployment(namespace, name, 2 + number % 10)
+    workload["spec"]["template"]["spec"]["containers"][0]["image"] = f"ghcr.io/{name}:{number % 100 or 'latest'}"
+    path = {"path": "/", "pathType": "Prefix", "backend": {"service": {"name": name, "port": {"name": "http"}}}}
+    rules = [{"host": f"{name}.example.com", "http": {"paths": [path]}}]
+    return [
+        workload,
+        make("v1", "ServiceAccount", namespace, name),
+        make("v1", "ConfigMap", namespace, name, data={f"SETTING_{n}": "on" for n in range(20)}),
+        make(
+            "v1", "Service", namespace, name, spec={"selector": {"app": name}, "ports": [{"name": "http", "port": 80}]}
+        ),
+        make("networking.k8s.io/v1", "Ingress", namespace, name, spec={"rules": rules}),
+    ]
+
+
+def starter() -> None:
+    """check of 10,000 objects in 500 files with the starter set, both cores"""
+    tree = write_tree("applications", [it for number in range(2000) for it in application(number)], 20)
+    ours: Command = [USHER, "check", tree, "--policies", ROOT / "examples/starter.yaml"]
+    theirs: Command = ["conftest", "test", "--combine", "-p", PEERS / "starter.rego", tree]
+    summary = output_of([*ours, "-o", "json"])["summary"]
+    require((summary["denied"], summary["warnings"], summary["errors"]) == (20, 0, 0), f"usher's summary: {summary}")
+    [result] = output_of([*theirs, "-o", "json"])
+    require(len(result["failures"]) == 20 and "warnings" not in result, f"conftest's result: {str(result)[:300]}")
+    slow, fast = seconds_of(theirs, 3), seconds_of(ours, 9)
+    show("conftest", f"{slow:.2f} s")
+    show("usher", f"{fast:.3f} s", slow / fast)

@@ -16,7 +16,7 @@ from harness import KUBEWARDEN, WORK
 ALL = [
     *(reviews.naming, reviews.many_policies, reviews.uniqueness, reviews.isolation, reviews.same_module),
     *(reviews.conditions, reviews.waits, cluster.stores),
-    *(expressions.cel, expressions.condition, rendering.rendered),
+    *(expressions.cel, expressions.condition, expressions.starter, rendering.rendered),
     *(files.small, files.large, files.layouts, growth.rules, growth.versions, growth.formats),
     *(cluster.claims, cluster.index, cluster.changes, cluster.audits),
 ]

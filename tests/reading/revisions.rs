@@ -113,3 +113,13 @@ fn moved_files_and_renamed_folders_are_followed() {
     let expected = ["UPDATE new/a.yaml", "UPDATE new/c.yaml", "CREATE new/d.yaml", "DELETE old/b.yaml"];
     assert_eq!(changes(&scratch, &["new"]), expected);
 }
+
+#[test]
+fn what_can_no_longer_be_checked_does_not_look_deleted() {
+    let scratch = folder_of(&["a.yaml", "gone.yaml", "app/b.yaml"]);
+    commit(scratch.write("app/kustomization.yaml", "resources: [b.yaml]"), ".");
+    scratch.write("app/kustomization.yaml", "resources: [b.yaml, 'https://git.invalid/base']");
+    remove_file(scratch.path("gone.yaml")).unwrap();
+    let deleted = changes(&scratch, &["."]).into_iter().filter(|change| change.starts_with("DELETE"));
+    assert_eq!(Vec::from_iter(deleted), ["DELETE gone.yaml"]);
+}

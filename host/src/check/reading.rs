@@ -92,6 +92,7 @@ pub fn read(cluster: &Cluster, base: &Base) -> (ClusterState, Report) {
         before.manifests.extend(still_among(arrived.manifests, &inputs.manifests));
         moved = moved_units(revision, &before.manifests, &inputs.manifests);
     }
+    forget_unchecked(&mut before, &inputs);
     let stored = rest_of_context(cluster, context.manifests, &inputs.manifests);
     let state = ClusterState {
         inputs: inputs.manifests,
@@ -137,6 +138,18 @@ fn still_among(mut arrived: Vec<Manifest>, inputs: &[Manifest]) -> Vec<Manifest>
         arrived.retain(|manifest| names.contains(&kind_and_name(manifest)));
     }
     arrived
+}
+
+/// An object is not deleted just because its file or root can no longer be checked, as when sops has encrypted it.
+fn forget_unchecked(base: &mut Inputs, inputs: &Inputs) {
+    if base.manifests.is_empty() || inputs.unchecked.is_empty() {
+        return;
+    }
+    let known: HashSet<&str> = base.unchecked.iter().map(|it| &*it.file).collect();
+    let files = inputs.unchecked.iter().map(|it| &*it.file).filter(|file| !known.contains(file));
+    let places: HashSet<&Path> = files.flat_map(|file| Path::new(file).ancestors().take(2)).collect();
+    let names: HashSet<_> = inputs.manifests.iter().map(kind_and_name).collect();
+    base.manifests.retain(|it| !places.contains(Path::new(it.location.unit())) || names.contains(&kind_and_name(it)));
 }
 
 /// From the old name of each [unit](input::Location::unit) that moved to its new one.
