@@ -6,7 +6,7 @@ use crate::{config, render};
 use anyhow::{Context, Result, ensure};
 use std::path::{Path, PathBuf};
 
-const STARTER_POLICIES: &str = include_str!("../../../examples/policies.yaml");
+const STARTER_POLICIES: &str = include_str!("../../../examples/starter.yaml");
 
 /// The first that holds policies is used. If none does, the first that is free gets the starter set.
 const POLICIES_FILES: [&str; 3] = ["policies.yaml", "policies.yml", "usher-policies.yaml"];
