@@ -22,6 +22,7 @@ mod project;
 mod reading;
 mod real_manifests;
 mod registry;
+mod rendering;
 mod reports;
 mod rules;
 mod sandbox;

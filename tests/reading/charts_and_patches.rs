@@ -1,4 +1,4 @@
-//! Helm templates and kustomize patches are named for what they are, and never judged.
+//! A Helm template or a kustomize patch that is given alone is named for what it is, and never judged.
 
 use super::{check, config_map, folder_of, rows};
 use crate::support::Scratch;
@@ -9,11 +9,19 @@ fn a_charts_templates_are_refused_even_if_they_parse() {
     let quoted = config_map("\"{{ .Release.Name }}\"");
     scratch.write("shop/Chart.yaml", "apiVersion: v2\nname: shop\n").write("shop/templates/a/b.yaml", &quoted);
     scratch.write("other/templates/text.yaml", config_map("text") + "data: {a: '{{ .Values.a }}'}\n");
-    for path in [".", "shop/templates/a/b.yaml"] {
-        let ran = check(&scratch, &[path]).exits(2).says("run `helm template shop | usher check -`");
-        assert_eq!(rows(&ran, "errors", &["file", "line"]), ["shop/templates/a/b.yaml 4"]);
-    }
-    assert_eq!(rows(&check(&scratch, &["."]), "results", &["name"]), ["text", "crd", "plain"]);
+    let ran = check(&scratch, &["shop/templates/a/b.yaml"]).exits(2).says("give shop as the path");
+    assert_eq!(rows(&ran, "errors", &["file", "line"]), ["shop/templates/a/b.yaml 4"]);
+    assert_eq!(rows(&check(&scratch, &["other"]), "results", &["name"]), ["text"]);
+}
+
+#[test]
+fn what_is_only_found_in_a_folder_need_not_be_meant_for_kubectl() {
+    let scratch = folder_of(&["a.yaml"]);
+    scratch.write("b.yaml", config_map("b") + "data: {{ data }}\n").write("c.jsonnet", "{}");
+    scratch.write("tsconfig.json", "{\n  // A comment.\n  \"a\": [1,]]\n}");
+    let ran = check(&scratch, &["."]).exits(0);
+    assert_eq!(rows(&ran, "unchecked", &["file"]), ["b.yaml", "c.jsonnet"]);
+    check(&scratch, &["tsconfig.json"]).exits(2);
 }
 
 #[test]
@@ -46,11 +54,10 @@ fn files_that_a_kustomization_names_as_patches_are_refused() {
         "kind: Kustomization\nresources: [whole.yaml]\npatchesStrategicMerge: [./old.yaml]\n\
          patches:\n- path: patches/new.yaml\n- path: operations.yaml\n",
     );
-    let ran = check(&scratch, &["."]).exits(2).says("run `kubectl kustomize prod | usher check -`");
-    assert_eq!(rows(&ran, "errors", &["file"]), ["prod/old.yaml", "prod/patches/new.yaml"]);
-    assert_eq!(rows(&ran, "results", &["name"]), ["whole"]);
-    assert_eq!(ran.json()["summary"]["skipped"], 2);
-    check(&scratch, &["prod/patches/new.yaml"]).exits(2).says("kustomize patch");
+    for path in ["prod/old.yaml", "prod/patches"] {
+        check(&scratch, &[path]).exits(2).says("kustomize patch, not a whole object; give prod as the path");
+    }
+    assert_eq!(rows(&check(&scratch, &["prod/whole.yaml"]).exits(0), "results", &["name"]), ["whole"]);
 }
 
 #[test]

@@ -22,6 +22,7 @@ mod served;
 #[cfg(test)]
 mod tests;
 
+pub use builtin::release;
 pub use merge::{Atomics, MergeError};
 pub use plugins::ApiServer;
 pub use refusal::{Reason, Refusal};

@@ -37,6 +37,9 @@ pub struct ClusterArgs {
     /// Download the remote charts and bases that the manifests name
     #[arg(long)]
     fetch: bool,
+    /// Seconds that one run of kustomize or Helm may take [default: 60]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u32).range(1..))]
+    render_timeout: Option<u32>,
 }
 
 /// The clusters to judge.
@@ -76,6 +79,9 @@ impl ClusterArgs {
             cluster.rendering.fetch = self.fetch;
             if let Some(name) = &self.user {
                 cluster.user = Some(project::user_info(name, &self.groups));
+            }
+            if let Some(seconds) = self.render_timeout {
+                cluster.rendering.limits.time = std::time::Duration::from_secs(seconds.into());
             }
             if let Some(namespace) = &self.namespace {
                 cluster.rendering.namespace.clone_from(namespace);

@@ -6,7 +6,7 @@ use std::path::Path;
 use usher_core::object::{TypeMeta, builtin_kinds};
 
 /// API groups that tools use for their own configuration, and that no cluster serves.
-const TOOL_GROUPS: [&str; 14] = [
+const TOOL_GROUPS: [&str; 15] = [
     "audit.k8s.io",
     "backstage.io",
     "chainsaw.kyverno.io",
@@ -19,6 +19,7 @@ const TOOL_GROUPS: [&str; 14] = [
     "kpt.dev",
     "kubeadm.k8s.io",
     "kuttl.dev",
+    "schema.plugin.fluxcd.io",
     "scorecard.operatorframework.io",
     "skaffold",
 ];

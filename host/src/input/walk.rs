@@ -110,9 +110,11 @@ impl Entry {
 }
 
 fn may_lead_to_objects(file: &Path) -> bool {
+    // Jsonnet and CUE keep hundreds of others' files there.
+    let is_library = || file.iter().any(|name| name == "vendor" || name == "cue.mod");
     has_manifest_extension(file)
         || kustomize::FILES.iter().any(|name| file.ends_with(name))
-        || unchecked::by_extension(file).is_some()
+        || unchecked::by_extension(file).is_some() && !is_library()
 }
 
 /// The absolute path without links, and what is there.

@@ -136,7 +136,7 @@ impl Applier {
             Some(top) if top.join(inner).exists() => vec![top],
             // The repository may be a copy without its history, or lie inside another.
             top => {
-                let inside = |it: &&Path| it.parent().is_some() && top.as_ref().is_none_or(|top| it.starts_with(top));
+                let inside = |it: &&Path| top.as_ref().map_or_else(|| files.is_named(it), |top| it.starts_with(top));
                 let mut above: Vec<PathBuf> = self.folder.ancestors().take_while(inside).map(From::from).collect();
                 above.sort_by_key(|folder| files.name(folder) != Path::new("."));
                 above

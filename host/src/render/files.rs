@@ -94,7 +94,8 @@ impl<'a> Files<'a> {
         path.starts_with(from) || self.top(from).map_or_else(|| self.is_named(path), |top| path.starts_with(top))
     }
 
-    fn is_named(&self, path: &Path) -> bool {
+    /// Whether it is in a folder that was named, or in the current one.
+    pub fn is_named(&self, path: &Path) -> bool {
         self.named.iter().any(|(folder, _)| path.starts_with(folder))
     }
 

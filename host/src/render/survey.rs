@@ -6,6 +6,7 @@ use super::follow::Applied;
 use super::options::Options;
 use super::{roots, rounds};
 use crate::input::{Manifest, Selection};
+use indexmap::{IndexMap, IndexSet};
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
@@ -26,6 +27,7 @@ pub fn survey(root: &Path, options: &Options) -> Vec<Cluster> {
     let mut all = rounds::apply(&files, roots::find(&files, &paths, |_| true).0);
     all.retain(|it| !it.inputs.manifests.is_empty() || !it.inputs.errors.is_empty());
     all.retain(|it| !it.path.as_os_str().is_empty());
+    let all = by_folder(all, &files.disk.resolve(root).unwrap_or_default());
     let is_alternative = alternatives(&all);
     let (apart, common): (Vec<_>, Vec<_>) = all.iter().zip(is_alternative).partition(|it| it.1);
     let [apart, common]: [Vec<&Applied>; 2] = [apart, common].map(|list| list.into_iter().map(|it| it.0).collect());
@@ -54,6 +56,32 @@ pub fn survey(root: &Path, options: &Options) -> Vec<Cluster> {
     clusters
 }
 
+/// Joins what is in one environment's folder, and the plain files of a folder with nothing else in it.
+fn by_folder(all: Vec<Applied>, top: &Path) -> Vec<Applied> {
+    let above_others = all.iter().flat_map(|it| it.path.ancestors().skip(if it.path.is_dir() { 0 } else { 2 }));
+    let above_others: HashSet<PathBuf> = above_others.map(Path::to_owned).collect();
+    let clusters: Vec<PathBuf> = all.iter().filter(|it| it.is_cluster).map(|it| it.path.clone()).collect();
+    let mut joined: IndexMap<PathBuf, Applied> = IndexMap::new();
+    for mut applied in all {
+        let mut folders = applied.path.ancestors().take_while(|it| *it != top && it.starts_with(top));
+        let is_one = |folder: &&Path| folder.is_dir() && !clusters.iter().any(|it| it.starts_with(folder));
+        let environment = folders.find(|it| is_environment(it)).filter(is_one);
+        let plain =
+            applied.path.parent().filter(|it| applied.reach.is_empty() && *it != top && !above_others.contains(*it));
+        let path = environment.or(plain).unwrap_or(&applied.path).to_owned();
+        let whole = joined.entry(path.clone()).or_insert_with(|| Applied { path, ..Applied::default() });
+        whole.inputs.append(applied.inputs);
+        whole.reach.extend(applied.reach);
+        whole.destinations.append(&mut applied.destinations);
+        whole.is_cluster |= applied.is_cluster;
+    }
+    joined.into_values().collect()
+}
+
+fn is_environment(path: &Path) -> bool {
+    path.parent().is_some_and(|parent| PARENTS_OF_ALTERNATIVES.iter().any(|name| parent.ends_with(name)))
+}
+
 type Identity<'a> = (&'a str, &'a str, &'a usher_core::object::NamespacedName);
 
 /// Those of the cluster that the root is applied to.
@@ -73,7 +101,7 @@ fn alternatives(all: &[Applied]) -> Vec<bool> {
     for (n, applied) in all.iter().enumerate() {
         objects(applied).for_each(|(identity, it)| versions.entry(identity).or_default().push((n, &it.object.json)));
     }
-    let has_sibling = |it: &Applied| all.iter().any(|other| are_siblings(it, other));
+    let has_sibling = |it: &Applied| is_environment(&it.path) && all.iter().any(|other| are_siblings(it, other));
     let mut found: Vec<bool> = all.iter().map(|it| it.is_cluster || has_sibling(it)).collect();
     for same in versions.values() {
         if same.iter().any(|it| it.0 != same[0].0) && same.iter().any(|it| it.1 != same[0].1) {
@@ -84,8 +112,12 @@ fn alternatives(all: &[Applied]) -> Vec<bool> {
 }
 
 fn are_siblings(one: &Applied, other: &Applied) -> bool {
-    let parent = one.path.parent().filter(|parent| PARENTS_OF_ALTERNATIVES.iter().any(|name| parent.ends_with(name)));
-    parent.is_some() && parent == other.path.parent() && one.path != other.path && !one.reach.is_disjoint(&other.reach)
+    let share_a_name = || {
+        let names: HashSet<_> = objects(one).map(|((_, kind, name), _)| (kind, &name.name)).collect();
+        objects(other).any(|((_, kind, name), _)| names.contains(&(kind, &name.name)))
+    };
+    let are_beside = one.path.parent() == other.path.parent() && one.path != other.path;
+    are_beside && (!one.reach.is_disjoint(&other.reach) || share_a_name())
 }
 
 /// Roots of one name, such as each application's `prod`, are one cluster if they define no object twice.
@@ -111,7 +143,7 @@ fn widened(files: &Files, root: &Path, roots: &[&Applied], others: &[&Applied]) 
     let top = files.disk.resolve(root).unwrap_or_default();
     let taken = others.iter().flat_map(|it| it.reach.iter().chain([&it.path]));
     let taken: HashSet<&Path> = taken.flat_map(|path| path.ancestors()).collect();
-    let mut paths = indexmap::IndexSet::new();
+    let mut paths = IndexSet::new();
     for applied in roots {
         let free = applied.path.ancestors().take_while(|it| it.starts_with(&top) && !taken.contains(it));
         paths.insert(files.name(free.last().unwrap_or(&applied.path)));

@@ -121,10 +121,13 @@ impl Target {
             Content::Kustomization(graph) => {
                 let mut build = Build::new(files, graph, &self.cause);
                 let text = build.run(gaps)?;
-                let mut inputs =
-                    self.variables.as_ref().map_or_else(|| output::parse(&text), |it| it.substitute(&text));
+                let as_built = || (output::parse(&text), Vec::new());
+                let (mut inputs, can_be_judged) =
+                    self.variables.as_ref().map_or_else(as_built, |it| it.substitute(&text));
                 let origins = build.origins(&inputs.manifests);
                 output::relocate(&mut inputs, origins, |_| self.cause.clone());
+                let mut can_be_judged = can_be_judged.into_iter();
+                inputs.manifests.retain(|_| can_be_judged.next().unwrap_or(true));
                 Ok(inputs)
             }
             Content::Release(release) => {

@@ -43,7 +43,8 @@ impl Variables {
     }
 
     /// The objects of a build. One with an unknown variable is named, and judged if the rest of it is certain.
-    pub fn substitute(&self, built: &str) -> Inputs {
+    /// The list says of each object whether it can be judged.
+    pub fn substitute(&self, built: &str) -> (Inputs, Vec<bool>) {
         let (mut text, mut line, mut doubts) = (String::new(), 1, HashMap::new());
         for document in built.split_inclusive("\n---\n") {
             let mut unknown = Unknown::default();
@@ -58,7 +59,7 @@ impl Variables {
         let mut inputs = output::parse(&text);
         let sources =
             if self.lacking.is_empty() { String::new() } else { format!(" (from {})", self.lacking.join(" or ")) };
-        inputs.manifests.retain(|manifest| {
+        let can_be_judged = inputs.manifests.iter().map(|manifest| {
             let (object, line) = (&manifest.object, manifest.location.line);
             let Some(Unknown { names, hides_type }) = doubts.get(&line) else { return true };
             let is_judged = !hides_type && !object.name.to_string().contains("${");
@@ -76,7 +77,8 @@ impl Variables {
             inputs.unchecked.push(Diagnostic { line: Some(line), ..Diagnostic::in_file("", message) });
             is_judged
         });
-        inputs
+        let can_be_judged = can_be_judged.collect();
+        (inputs, can_be_judged)
     }
 
     fn expand(&self, text: &str, unknown: &mut Unknown, depth: usize) -> String {

@@ -81,21 +81,22 @@ impl Chart {
         self.lacking.iter().flat_map(gaps).collect()
     }
 
-    /// Helm downloads what a schema refers to.
-    pub fn has_remote_schema(&self) -> bool {
-        let is_remote = |after: &str| after.trim_start_matches([':', '"', ' ', '\n', '\t']).starts_with("http");
-        let schema = Some(self.folder.join("values.schema.json")).filter(|file| file.is_file());
-        let schema = schema.and_then(|file| fs::read_to_string(file).ok()).unwrap_or_default();
-        let vendored = entries(&self.folder.join("charts")).filter(|path| !path.is_symlink()).map(|folder| Self {
-            folder,
-            name: String::new(),
-            is_library: false,
-            place: self.place.clone(),
-            lacking: Vec::new(),
-        });
-        schema.split("\"$ref\"").skip(1).any(is_remote)
-            || self.local_dependencies().any(|(_, chart)| chart.has_remote_schema())
-            || vendored.into_iter().any(|chart| chart.has_remote_schema())
+    /// The files that Helm will read. It follows links, so each must stay in the repository.
+    pub fn files(&self, files: &Files) -> Result<Vec<PathBuf>, Diagnostic> {
+        let mut walk = ignore::WalkBuilder::new(&self.folder);
+        walk.standard_filters(false).follow_links(true);
+        let mut paths = Vec::new();
+        for entry in walk.filter_entry(|entry| entry.file_name() != ".git").build().flatten() {
+            let leaves = |path: PathBuf| !files.may_read(&self.folder, &path);
+            if entry.path_is_symlink() && entry.path().canonicalize().is_ok_and(leaves) {
+                return Err(Diagnostic::in_file(files.label(entry.path()), "this link leads out of the repository"));
+            }
+            paths.push(entry.into_path());
+        }
+        for (_, dependency) in self.local_dependencies() {
+            paths.extend(dependency.files(files)?);
+        }
+        Ok(paths)
     }
 
     /// A folder with the chart and all its dependencies: its own, or else `spare`.
@@ -171,4 +172,11 @@ fn is_vendored(files: &Files, chart: &Path, name: &str) -> bool {
         version.is_some_and(|it| it.trim_start_matches('v').starts_with(|first: char| first.is_ascii_digit()))
             || files.readable_documents(&entry.join(CHART_FILE)).first().is_some_and(|it| it.text("name") == Some(name))
     })
+}
+
+/// Helm downloads what a schema of values refers to.
+pub fn is_remote_schema(files: &Files, path: &Path) -> bool {
+    let is_remote = |after: &str| after.trim_start_matches([':', '"', ' ', '\n', '\t']).starts_with("http");
+    path.ends_with("values.schema.json")
+        && files.source(path).is_ok_and(|it| it.text.split("\"$ref\"").skip(1).any(is_remote))
 }

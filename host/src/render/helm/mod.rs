@@ -15,11 +15,13 @@ use super::place::{Place, Written};
 use super::program::{self, Outcome, flag};
 use super::tree::Loose;
 use crate::input::Diagnostic;
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use templates::Templates;
+use usher_apiserver::Schemas;
 
 #[derive(Debug, Clone)]
 pub enum ChartSource {
@@ -80,10 +82,12 @@ impl Release {
             ChartSource::Remote(remote) => return Err(Stop::Unchecked(remote.not_fetched(&self.place))),
         };
         gaps.extend(chart.iter().filter(|_| !files.options.fetch).flat_map(Chart::gaps));
+        let read = chart.as_ref().map(|chart| chart.files(files)).transpose()?.unwrap_or_default();
+        let skips_schema = !files.options.fetch && read.iter().any(|path| chart::is_remote_schema(files, path));
         let name = self.name.as_deref().or(chart.as_ref().map(|chart| &*chart.name)).unwrap_or("release-name");
         let texts: Vec<&str> = self.values.iter().map(|values| &*values.text).collect();
         let job = format!("{:?}", (&self.chart, name, &self.namespace, &texts, &self.flags, self.has_crds));
-        let outcome = files.options.outcomes.get(job, || self.template(files, chart.as_ref(), name));
+        let outcome = files.options.outcomes.get(job, || self.template(files, chart.as_ref(), name, skips_schema));
         let failed = format!("helm cannot render {label}");
         let attempt = Attempt { files, place: &self.place, failed, is_partial: !gaps.is_empty() };
         let all_values = || self.settings().into_iter().chain(self.defaults(files));
@@ -92,7 +96,7 @@ impl Release {
         })
     }
 
-    fn template(&self, files: &Files, chart: Option<&Chart>, name: &str) -> Outcome {
+    fn template(&self, files: &Files, chart: Option<&Chart>, name: &str, skips_schema: bool) -> Outcome {
         let mut command = program::helm("template")?;
         let temporary = tempfile::tempdir()?;
         let folder = temporary.path();
@@ -107,8 +111,8 @@ impl Release {
             fs::write(&file, &values.text)?;
             command.arg(flag("values", file));
         }
-        let needs_network = !files.options.fetch && chart.is_some_and(Chart::has_remote_schema);
-        command.args(needs_network.then_some("--skip-schema-validation"));
+        command.args(capabilities());
+        command.args(skips_schema.then_some("--skip-schema-validation"));
         command.args(self.has_crds.then_some("--include-crds")).arg(flag("namespace", &self.namespace));
         program::run(command.args(&self.flags).args(["--skip-tests", "--", name]).arg(path), files.options)
     }
@@ -124,4 +128,17 @@ impl Release {
     pub fn templates<'a>(&'a self, files: &'a Files, output: &'a str) -> Templates<'a> {
         Templates::new(files, self, output)
     }
+}
+
+/// What a cluster would tell the chart of itself. Helm alone knows no kinds and lacks some groups, so a
+/// chart that asks would fall back on versions that are long gone.
+fn capabilities() -> [OsString; 2] {
+    let stable =
+        Schemas::builtin_kinds().filter(|kind| !kind.version().contains("alpha") && !kind.version().contains("beta"));
+    let served: BTreeSet<String> =
+        stable.flat_map(|it| [format!("{}/{}", it.api_version, it.kind), it.api_version]).collect();
+    [
+        flag("kube-version", format!("v{}.0", usher_apiserver::release())),
+        flag("api-versions", Vec::from_iter(served).join(",")),
+    ]
 }

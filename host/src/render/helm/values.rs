@@ -8,6 +8,9 @@ use serde_json::Value;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+/// Anything shorter under `key` is a label's key, as in a selector.
+const MIN_KEY_BYTES: usize = 16;
+
 #[derive(Clone)]
 pub struct Values {
     pub text: String,
@@ -51,7 +54,11 @@ pub fn secrets(values: &Value) -> Vec<String> {
         pending.extend(value.items().iter().map(|item| (item, is_secret)));
         pending.extend(value.members().map(|(key, inner)| {
             let key = key.to_ascii_lowercase();
-            (inner, is_secret || ["pass", "secret", "token", "key", "credential"].iter().any(|it| key.contains(it)))
+            // These say where a secret is kept, and often hold the chart's name.
+            let is_reference = inner.is_string() && (key.ends_with("name") || key.ends_with("path"));
+            let is_telling = ["pass", "secret", "token", "credential"].iter().any(|it| key.contains(it))
+                || key.ends_with("key") && (key != "key" || inner.as_str().is_some_and(|it| it.len() >= MIN_KEY_BYTES));
+            (inner, !is_reference && (is_secret || is_telling))
         }));
     }
     secrets

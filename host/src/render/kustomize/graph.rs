@@ -62,6 +62,9 @@ impl Graph {
                 Found::File(path) => files.source(path).map(|source| source.text.clone()).unwrap_or_default(),
                 _ => reference.written.tree.scalar().unwrap_or_default(),
             };
+            if let Found::Remote = reference.found {
+                secrets.extend(text.split_once("://").and_then(|(_, rest)| Some(rest.rsplit_once('@')?.0.to_owned())));
+            }
             let targets_secret = reference.target["kind"] == "Secret";
             let names_secret = |line: &str| line.contains("kind") && line.contains("Secret");
             if reference.role == Role::SecretData || targets_secret || text.lines().any(names_secret) {

@@ -9,7 +9,7 @@ use crate::render::files::Files;
 use crate::render::helm::Release;
 use crate::render::origin::{Base, Origin};
 use crate::render::output;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use usher_core::object::Object;
 
@@ -18,6 +18,9 @@ const MAX_VISITS: usize = 10_000;
 
 /// Up to this many candidates are searched for an object whose name was not foreseen.
 const MAX_SEARCHED: usize = 2_000;
+
+/// Up to this many are compared with it in full.
+const MAX_COMPARED: usize = 64;
 
 /// What the charts of each kustomization rendered, by its folder.
 pub type Charts = HashMap<PathBuf, Vec<Candidate>>;
@@ -75,11 +78,23 @@ pub fn of(files: &Files, root: &Kustomization, charts: &Charts, rendered: &[Mani
     rendered.iter().zip(found).map(origin).collect()
 }
 
-/// A patch, a replacement or a variable can change a name too.
+/// A patch, a replacement or a variable can change a name too. Then the likest object is taken.
 fn renamed<'a>(object: &Object, free: &[&'a Candidate]) -> Option<&'a Candidate> {
-    let of_kind: Vec<_> = free.iter().copied().filter(|it| it.kind == object.kind.kind).collect();
-    let alike = of_kind.iter().filter(|it| object.name.name.contains(&it.names[0])).max_by_key(|it| it.names[0].len());
-    alike.or(of_kind.first().filter(|_| of_kind.len() == 1)).copied()
+    let of_kind = || free.iter().copied().filter(|it| it.kind == object.kind.kind);
+    let by_name = of_kind().filter(|it| object.name.name.contains(&it.names[0])).max_by_key(|it| it.names[0].len());
+    by_name.or_else(|| {
+        let own: HashSet<&str> = parts(&object.json).collect();
+        let likeness = |it: &&Candidate| match &it.origin.base {
+            Base::Object(base) => parts(&base.object.json).filter(|part| own.contains(part)).count(),
+            _ => 0,
+        };
+        of_kind().nth(MAX_COMPARED).is_none().then(|| of_kind().rev().max_by_key(likeness))?
+    })
+}
+
+/// Roughly each key with its value.
+fn parts(json: &str) -> impl Iterator<Item = &str> {
+    json.split([',', '{', '}', '[', ']']).filter(|part| !part.is_empty())
 }
 
 struct Tracer<'a> {
