@@ -164,7 +164,7 @@ def merge_markers(schema: Any, target: Any) -> Iterator[str]:
 
 
 def describe(name: str, places: list[Place], schemas: dict[str, Any], server: Server) -> Iterator[str]:
-    yield name + (" atomic" if schemas[name].get("x-kubernetes-map-type") == "atomic" else "")
+    yield "#" + name + (" atomic" if schemas[name].get("x-kubernetes-map-type") == "atomic" else "")
     empties = [(place, empty) for place in places if (empty := server.decode(place, {})) != ABSENT]
     if not empties:
         print(f"no probe reaches {name}", file=sys.stderr)
@@ -192,7 +192,7 @@ def probe(full_name: str, type_: str, empties: list[tuple[Place, Any]], server: 
             yield "absent={}"
         elif all(value == first for value in seen):
             text = json.dumps(first, separators=(",", ":"))
-            assert " " not in text
+            assert " " not in text and "#" not in text
             yield "absent=" + text
         else:
             sys.exit(f"{full_name} has several defaults: {seen}")

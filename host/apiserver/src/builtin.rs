@@ -1,7 +1,7 @@
 //! The built-in kinds, from the files that `data/generate.py` writes. A type is parsed when an object first uses it.
 //!
 //! `kinds.txt` has the release of Kubernetes, and then a line for each version of a kind, which names its type.
-//! `types.txt` has a paragraph for each struct: its name, and then a line for each field with its type and markers.
+//! `types.txt` has a paragraph for each struct: `#` and its name, then a line for each field with its type and markers.
 
 use crate::defaults;
 use crate::schema::{Fields, ListType, Schema, Struct, Type};
@@ -36,10 +36,10 @@ static KINDS: LazyLock<Vec<BuiltinKind>> = LazyLock::new(|| {
 
 /// In the order of their names.
 static TYPES: LazyLock<Vec<BuiltinType>> = LazyLock::new(|| {
-    let types = include_str!("../data/types.txt").split("\n\n").map(|paragraph| {
+    let types = include_str!("../data/types.txt").split('#').skip(1).map(|paragraph| {
         let (head, fields) = paragraph.split_once('\n').unwrap_or((paragraph, ""));
         let name = head.strip_suffix(" atomic").unwrap_or(head);
-        BuiltinType { name, atomic: name != head, fields, parsed: OnceLock::new() }
+        BuiltinType { name, atomic: name != head, fields: fields.trim_end(), parsed: OnceLock::new() }
     });
     types.collect()
 });
