@@ -117,6 +117,7 @@ impl Parser<'_> {
 mod tests {
     use super::*;
     use fastrand::Rng;
+    use usher_cel::{Arena, Env, Evaluation, Value};
 
     const MEMBERS: [&str; 3] = ["a", "b_2", "truely"];
 
@@ -137,7 +138,8 @@ mod tests {
     fn by_cel(text: &str, answers: [bool; 3]) -> bool {
         let put = |text: String, (name, truth): (&&str, bool)| text.replace(&format!("{name}()"), &truth.to_string());
         let text = MEMBERS.iter().zip(answers).fold(text.to_owned(), put);
-        cel::Program::compile(&text).unwrap().execute(&cel::Context::empty()).unwrap() == cel::Value::Bool(true)
+        let program = Env::new().compile(&text, &[]).unwrap();
+        Evaluation::new(&Arena::new(), &[]).eval(&program).unwrap() == Value::Bool(true)
     }
 
     #[test]

@@ -3,9 +3,6 @@
 use serde::{Deserialize, Deserializer, de};
 use serde_json::Value;
 
-const UNITS: [(&str, u64); 7] =
-    [("Ki", 1 << 10), ("Mi", 1 << 20), ("Gi", 1 << 30), ("k", 1_000), ("M", 1_000_000), ("G", 1_000_000_000), ("", 1)];
-
 /// Less than one mebibyte runs no module, and WebAssembly addresses four gibibytes.
 const SENSIBLE: std::ops::RangeInclusive<f64> = (1_u64 << 20) as f64..=(4_u64 << 30) as f64;
 
@@ -29,5 +26,5 @@ impl<'de> Deserialize<'de> for Quantity {
 }
 
 pub fn bytes(text: &str) -> Option<f64> {
-    UNITS.iter().find_map(|(unit, size)| Some(text.strip_suffix(unit)?.parse::<f64>().ok()? * *size as f64))
+    usher_cel::Quantity::parse(text).ok().map(|quantity| quantity.as_f64().round())
 }

@@ -19,6 +19,7 @@ mod request;
 mod review;
 mod selector;
 mod services;
+mod variables;
 mod verdict;
 mod waiting;
 mod wildcard;

@@ -1,6 +1,6 @@
 //! One thing to judge, from admission or from a file.
 
-use super::condition::Variables;
+use super::variables::Variables;
 use super::{AnySchemas, Failure, Phase, Services, Wire};
 use crate::index::ObjectRef;
 use crate::object::outline::{Outline, Scan};

@@ -128,6 +128,18 @@ impl Checker<'_> {
     /// Compiles a literal pattern, and tries a conversion of a literal, as Kubernetes does.
     fn prepare(&mut self, id: u64, function: &'static Function, args: Vec<Node>, is_resolved: bool) -> Checked<Node> {
         let name = function.name;
+        if let (operators::IN, [_, Node::Constant { literal, .. }]) = (name, &args[..])
+            && let Node::List(items) = &**literal
+        {
+            // Kubernetes makes a set of a literal list, and does not even evaluate what is sought in an empty one.
+            if items.is_empty() {
+                return Ok(Node::Scalar(Value::Bool(false)));
+            }
+            let is_primitive = |item: &Node| matches!(item, Node::String(_) | Node::Scalar(_));
+            if items.iter().all(|item| is_primitive(&item.value)) {
+                return Ok(Node::Call { function: &library::IN_SET, args, is_resolved });
+            }
+        }
         if let Some((search, source)) = Search::named(name).zip(args.get(1).and_then(Node::as_str)) {
             let pattern = Pattern::new(source).or_else(|why| mistake(id, format!("invalid {name} argument: {why}")))?;
             self.pattern_weight += pattern.weight();
@@ -137,12 +149,13 @@ impl Checker<'_> {
             return Ok(Node::Search { search, pattern: pattern.into(), args });
         }
         let is_constant = library::is_conversion(name) && args.iter().all(Node::is_constant);
+        let slots = if matches!(args[..], [Node::Constant { .. }]) { self.slots } else { 0 };
         let call = Node::Call { function, args, is_resolved };
         if !is_constant {
             return Ok(call);
         }
         let no_inputs: [(&str, Value); 0] = [];
-        let failure = Evaluation::new(&Arena::new(), &no_inputs).run(&call, self.slots).err();
+        let failure = Evaluation::new(&Arena::new(), &no_inputs).run(&call, slots).err();
         match failure {
             Some(error) => mistake(id, format!("invalid {name} argument: {error}")),
             None => Ok(Node::Constant { slot: self.new_slot(), literal: call.into() }),

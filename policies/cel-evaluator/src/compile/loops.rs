@@ -1,5 +1,6 @@
 //! The macros that bind variables.
 
+use super::names::undeclared;
 use super::{Checked, Checker, Local, mistake};
 use crate::Type;
 use crate::program::{Loop, LoopKind, Node};
@@ -53,7 +54,8 @@ impl Checker<'_> {
         let (kind, count) = match (call.func_name.as_str(), &call.args[..]) {
             ("optMap", [name, body]) => return Some(self.and_then(id, range, name, body, true)),
             ("optFlatMap", [name, body]) => return Some(self.and_then(id, range, name, body, false)),
-            ("sortBy", [_, _]) if !self.env.is_strict => (LoopKind::SortBy, 1),
+            ("sortBy", _) if self.env.is_strict => return Some(undeclared(id, "sortBy")),
+            ("sortBy", [_, _]) => (LoopKind::SortBy, 1),
             ("all", [_, _, _]) => (LoopKind::All, 2),
             ("exists", [_, _, _]) => (LoopKind::Exists, 2),
             ("existsOne" | "exists_one", [_, _, _]) => (LoopKind::ExistsOne, 2),

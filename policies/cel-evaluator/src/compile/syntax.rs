@@ -22,7 +22,9 @@ pub(super) fn parse(source: &str) -> Result<IdedExpr, CompileError> {
     run_parser(source).map_err(|errors| {
         let first = errors.errors.iter().find(|error| error.pos.0 > 0).or(errors.errors.first());
         let (message, (line, column)) = first.map_or(("Syntax error", (1, 1)), |error| (&error.msg, error.pos));
-        CompileError { message: message.to_owned(), line: line.max(1) as usize, column: column.max(1) as usize }
+        // The parser's columns count bytes.
+        let line_start: usize = source.split_inclusive('\n').take(line.max(1) as usize - 1).map(str::len).sum();
+        CompileError::at(source, line_start + column.max(1) as usize - 1, message)
     })
 }
 
@@ -66,10 +68,12 @@ fn find_excess_depth(source: &str) -> Option<usize> {
     // Each with the height of its highest earlier part.
     let mut outer: Vec<(Level, usize)> = Vec::new();
     let (mut level, mut highest, mut open_conditionals) = (Level::default(), 0, 0);
+    let mut previous = TokenKind::TokEnd;
     loop {
         let token = lexer.lex();
         match token.kind {
             TokenKind::TokEnd => return None,
+            TokenKind::TokWhitespace | TokenKind::TokComment => continue,
             TokenKind::TokLeftParen | TokenKind::TokLeftBracket | TokenKind::TokLeftBrace => {
                 level.operators += 1;
                 outer.push((std::mem::take(&mut level), std::mem::take(&mut highest)));
@@ -88,7 +92,7 @@ fn find_excess_depth(source: &str) -> Option<usize> {
                 highest = highest.max(level.height());
                 level = Level { conditionals: level.conditionals, ..Level::default() };
             }
-            TokenKind::TokQuestion if !source[..token.start].trim_end().ends_with(['.', '[']) => {
+            TokenKind::TokQuestion if !matches!(previous, TokenKind::TokDot | TokenKind::TokLeftBracket) => {
                 level.conditionals += 1;
                 open_conditionals += 1;
             }
@@ -97,6 +101,7 @@ fn find_excess_depth(source: &str) -> Option<usize> {
             }
             _ => {}
         }
+        previous = token.kind;
         if level.height() > MAX_ESTIMATE || outer.len() + open_conditionals > MAX_DEPTH {
             return Some(token.start);
         }

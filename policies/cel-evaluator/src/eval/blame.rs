@@ -5,7 +5,7 @@
 
 use super::loops::Range;
 use super::select::position;
-use super::{Evaluation, Meter, Path, Step};
+use super::{Evaluation, Path, Step};
 use crate::program::{Loop, LoopKind, Node};
 use crate::{Program, Value};
 use std::collections::BTreeMap;
@@ -19,7 +19,9 @@ impl<'a> Evaluation<'a> {
         let name = self.context.arena.alloc_str(root);
         let Some(object) = program.reads(root).then(|| self.input(name).ok()).flatten() else { return Vec::new() };
         let before = (self.cost, self.defined.len(), std::mem::take(&mut self.context.meter));
-        let mut paths = Blame { evaluation: self, places: &Places::of(object) }.program(program);
+        let programs = self.defined.iter().map(|(definition, _)| &definition.program).chain([program]);
+        let places = &Places::of(object, programs.map(Program::source).collect());
+        let mut paths = Blame { evaluation: self, places }.program(program);
         (self.cost, self.context.meter) = (before.0, before.2);
         self.defined.truncate(before.1);
         paths.retain(|path| !path.0.is_empty());
@@ -33,6 +35,8 @@ struct Places<'a> {
     by_address: BTreeMap<(usize, u8), usize>,
     /// Each part, with its parent's position here and its key there.
     parts: Vec<(Value<'a>, usize, Value<'a>)>,
+    /// The program, and the `variables` that it has read.
+    sources: Vec<&'a str>,
 }
 
 fn address(value: Value) -> Option<(usize, u8)> {
@@ -50,7 +54,7 @@ fn step(key: Value) -> Option<Step> {
 }
 
 impl<'a> Places<'a> {
-    fn of(root: Value<'a>) -> Self {
+    fn of(root: Value<'a>, sources: Vec<&'a str>) -> Self {
         let (mut parts, mut by_address, mut next) = (vec![(root, 0, Value::Null)], BTreeMap::new(), 0);
         while let Some(&(value, _, key)) = parts.get(next) {
             by_address.extend([address(value), address(key)].into_iter().flatten().map(|address| (address, next)));
@@ -63,7 +67,11 @@ impl<'a> Places<'a> {
             }
             next += 1;
         }
-        Self { by_address, parts }
+        Self { by_address, parts, sources }
+    }
+
+    fn is_spelt_out(&self, key: Value) -> bool {
+        key.as_str().is_some_and(|key| self.sources.iter().any(|source| source.contains(key)))
     }
 
     fn find(&self, value: Value) -> Option<Path> {
@@ -100,7 +108,7 @@ impl<'a> Blame<'_, 'a> {
     }
 
     fn causes(&mut self, node: &'a Node) -> Vec<Path> {
-        if Meter::work(&mut self.evaluation.context.meter, 1000).is_err() {
+        if self.evaluation.context.meter.work(1000).is_err() {
             return Vec::new();
         }
         match node {
@@ -114,10 +122,9 @@ impl<'a> Blame<'_, 'a> {
             Node::Defined { definition, .. } => self.program(&definition.program),
             Node::Input { .. } | Node::Local { .. } => self.place(node).into_iter().collect(),
             Node::Select { operand, .. } => self.place(node).map_or_else(|| self.causes(operand), |path| vec![path]),
-            Node::Call { function, args, .. } if function.name == "@in" => match self.member(&args[1], &args[0]) {
-                Some(path) if matches!(path.0.last(), Some(Step::Key(_))) && !self.is_list(&args[1]) => vec![path],
-                _ => self.deepest(args.iter().rev()),
-            },
+            Node::Call { function, args, .. } if function.name == "@in" && self.is_map(&args[1]) => {
+                self.member(&args[1], &args[0]).map_or_else(|| self.causes(&args[0]), |path| vec![path])
+            }
             Node::Call { args, .. } | Node::Search { args, .. } | Node::External { args, .. } => {
                 self.deepest(args.iter().rev())
             }
@@ -128,8 +135,8 @@ impl<'a> Blame<'_, 'a> {
         }
     }
 
-    fn is_list(&mut self, node: &'a Node) -> bool {
-        matches!(self.value(node), Some(Value::List(_)))
+    fn is_map(&mut self, node: &'a Node) -> bool {
+        matches!(self.value(node), Some(Value::Map(_)))
     }
 
     /// The last wins a tie.
@@ -205,13 +212,16 @@ impl<'a> Blame<'_, 'a> {
         })
     }
 
-    /// A key that the object lacks is named only if it is not the object's own data, which may be secret.
+    /// A key that the object lacks is named only if the policy spells it out. Any other may be a Secret's value.
     fn member(&mut self, container: &'a Node, key: &'a Node) -> Option<Path> {
         let mut path = self.place(container)?;
-        let value = self.value(key);
-        let is_public = |value: &Value| matches!(key, Node::Local { .. }) && self.places.find(*value).is_none();
-        let nameable = value.filter(|value| key.is_constant() || value.as_str().is_none() || is_public(value));
-        path.0.extend(nameable.and_then(step));
+        let (parent, key) = (self.value(container), self.value(key));
+        let is_there = |key: Value| match parent {
+            Some(Value::Map(map)) => map.get(key).is_some(),
+            Some(Value::List(items)) => position(key).is_ok_and(|at| (0..items.len() as i64).contains(&at)),
+            _ => false,
+        };
+        path.0.extend(key.filter(|key| is_there(*key) || self.places.is_spelt_out(*key)).and_then(step));
         Some(path)
     }
 }

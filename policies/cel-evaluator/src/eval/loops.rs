@@ -6,7 +6,7 @@ use super::Evaluation;
 use super::aggregates::LIST_COST;
 use super::select::go_type;
 use crate::error::{Error, Result};
-use crate::program::{Loop, LoopKind};
+use crate::program::{Loop, LoopKind, Node};
 use crate::value::{sort_by_key, text, total_order};
 use crate::{Map, Value, library};
 
@@ -88,51 +88,62 @@ impl<'a> Evaluation<'a> {
 
     fn exists_one(&mut self, it: &'a Loop, range: Range<'a>) -> Result<bool> {
         let mut count = 0_u64;
-        for at in 0..range.len() {
-            self.bind(it, range, at)?;
-            count += u64::from(self.truth(&it.body)?);
-        }
-        self.context.meter.charge(2 * count + 1).map(|()| count == 1)
+        self.each_passing(it, range, Some(&it.body), |this| {
+            count += 1;
+            this.context.meter.charge(2_u8)
+        })?;
+        self.context.meter.charge(1_u8).map(|()| count == 1)
     }
 
-    /// The body's value for one member, unless the filter leaves that out.
-    fn step(&mut self, it: &'a Loop, range: Range<'a>, at: usize) -> Result<Option<Value<'a>>> {
-        self.bind(it, range, at)?;
-        match &it.filter {
-            Some(filter) if !self.truth(filter)? => Ok(None),
-            _ => self.value(&it.body).map(Some),
+    /// An error does not end the loop. As in Kubernetes, one of the test replaces an earlier one.
+    fn each_passing(
+        &mut self,
+        it: &Loop,
+        range: Range<'a>,
+        test: Option<&'a Node>,
+        mut action: impl FnMut(&mut Self) -> Result<()>,
+    ) -> Result<()> {
+        let mut failure = None;
+        for at in 0..range.len() {
+            self.bind(it, range, at)?;
+            let step = match test.map_or(Ok(true), |test| self.truth(test)) {
+                Ok(true) => action(self),
+                Ok(false) => continue,
+                Err(error) => {
+                    failure = None;
+                    Err(error)
+                }
+            };
+            step.or_else(|error| self.defer(error, &mut failure))?;
         }
+        failure.map_or(Ok(()), Err)
     }
 
     fn collect(&mut self, it: &'a Loop, range: Range<'a>) -> Result<&'a [Value<'a>]> {
         let items = self.context.values(range.len())?;
         let cost = if it.body.is_constant() { 2 } else { 2 + LIST_COST };
         let mut count = 0;
-        for at in 0..range.len() {
-            if let Some(item) = self.step(it, range, at)? {
-                self.context.meter.charge(cost)?;
-                items[count] = item;
-                count += 1;
-            }
-        }
+        self.each_passing(it, range, it.filter.as_ref(), |this| {
+            this.context.meter.charge(cost)?;
+            items[count] = this.value(&it.body)?;
+            count += 1;
+            Ok(())
+        })?;
         Ok(&items[..count])
     }
 
     fn collect_map(&mut self, it: &'a Loop, range: Range<'a>) -> Result<Map<'a>> {
         let mut entries = Vec::new();
-        for at in 0..range.len() {
-            let before = entries.len();
-            match self.step(it, range, at)? {
-                None => continue,
-                Some(value) if it.kind == LoopKind::Map => entries.push((self.slots[it.slot], value)),
-                Some(Value::Map(more)) => entries.extend_from_slice(more.entries()),
-                Some(other) => {
-                    return Err(Error::new(format!("no such overload: cel.@mapInsert(map, {})", other.type_name())));
-                }
-            }
-            self.context.meter.reserve_values(2 * (entries.len() - before))?;
-            self.context.meter.charge(2 + u8::from(it.kind == LoopKind::Map))?;
-        }
+        self.each_passing(it, range, it.filter.as_ref(), |this| {
+            let more = match this.value(&it.body)? {
+                value if it.kind == LoopKind::Map => &[(this.slots[it.slot], value)],
+                Value::Map(more) => more.entries(),
+                other => return Err(library::mismatch("cel.@mapInsert", &[Value::Map(Map::EMPTY), other])),
+            };
+            this.context.meter.reserve_values(2 * more.len())?;
+            entries.extend_from_slice(more);
+            this.context.meter.charge(2 + u8::from(it.kind == LoopKind::Map))
+        })?;
         let map = self.context.map(&entries)?;
         if map.entries().len() == entries.len() {
             return Ok(map);

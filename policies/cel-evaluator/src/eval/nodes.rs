@@ -136,13 +136,17 @@ impl<'a> Evaluation<'a> {
 
     #[inline(never)]
     fn and_then(&mut self, [operand, body]: &'a [Node; 2], slot: usize, wraps: bool) -> Result<Value<'a>> {
+        let before = self.context.meter.cost;
         let operand = self.value(operand)?;
+        let spent = self.context.meter.cost.saturating_sub(before);
         self.context.meter.charge(2_u8)?;
         match operand {
             Value::Optional(None) => return Ok(operand),
             Value::Optional(Some(inner)) => self.slots[slot] = *inner,
             other => return Err(library::mismatch("hasValue", &[other])),
         }
+        // Kubernetes evaluates the operand a second time.
+        self.context.meter.charge(spent + u64::from(wraps))?;
         let result = self.value(body)?;
         Ok(if wraps { self.context.optional(Some(result)) } else { result })
     }

@@ -11,14 +11,18 @@ impl<'a> Evaluation<'a> {
         let container = self.operand(operand)?;
         self.context.meter.charge(cost)?;
         if let (Value::Map(map), Node::String(name)) = (container, key) {
-            return match (map.field(name), access) {
-                (Some(found), Access::Required) => Ok(found),
-                (None, Access::Required) => Err(Error::no_such_key(name, true)),
-                (found, Access::Optional) => Ok(self.context.optional(found)),
-                (found, Access::Test) => Ok(Value::Bool(found.is_some())),
-            };
+            match (map.field(name), access) {
+                (Some(found), Access::Required) => return Ok(found),
+                (found, Access::Test) => return Ok(Value::Bool(found.is_some())),
+                _ => {}
+            }
         }
-        self.select_any(container, key, access)
+        let found = self.select_any(container, key, access)?;
+        // Kubernetes does not charge for an optional step that finds nothing.
+        if matches!((container, found), (_, Value::Optional(None)) | (Value::Optional(_), Value::Bool(false))) {
+            self.context.meter.cost = self.context.meter.cost.saturating_sub(1);
+        }
+        Ok(found)
     }
 
     /// What is neither a list nor a map has no members, so `has(null.a)` is false.
@@ -33,7 +37,8 @@ impl<'a> Evaluation<'a> {
         };
         let key = self.value(key_node)?;
         if !matches!(key, Value::String(_) | Value::Int(_) | Value::Uint(_) | Value::Bool(_) | Value::Double(_)) {
-            return Err(Error::new(format!("invalid qualifier type: {}", go_type(key))));
+            let name = if matches!(key, Value::Null) { "<nil>" } else { go_type(key) };
+            return Err(Error::new(format!("invalid qualifier type: {name}")));
         }
         self.context.meter.look_up(key)?;
         let found = match container {
@@ -76,6 +81,10 @@ pub(super) fn go_type(value: Value<'_>) -> &str {
         Value::String(_) => "types.String",
         Value::Bytes(_) => "types.Bytes",
         Value::Optional(_) => "*types.Optional",
+        Value::Duration(_) => "types.Duration",
+        Value::Timestamp(_) => "types.Timestamp",
+        Value::List(_) => "[]interface {}",
+        Value::Map(_) => "map[string]interface {}",
         other => other.type_name(),
     }
 }

@@ -51,8 +51,9 @@ pub(super) const FUNCTIONS: &[Function] = &[
         [Bytes(bytes)] => Bytes(bytes),
         [String(text)] => Bytes(text.as_bytes()),
     ),
-    function!("duration", "(duration) -> duration | (string) -> duration", Flat, |cx|
+    function!("duration", "(duration) -> duration | (int) -> duration | (string) -> duration", Flat, |cx|
         [Duration(span)] => Duration(span),
+        [Int(_)] => return Err(Error::fixed("type conversion error from 'int' to 'google.protobuf.Duration'")),
         [String(text)] => {
             cx.meter.visit(text.len())?;
             Duration(converted(durations::parse(text), "google.protobuf.Duration")?)
@@ -71,7 +72,10 @@ fn converted<T>(result: Option<T>, type_name: &str) -> Result<T> {
 
 /// Digits that are too large are an error, and not infinity.
 fn parse_double(text: &str) -> Option<f64> {
-    let number: f64 = text.parse().ok()?;
-    let is_overflow = number.is_infinite() && text.contains(|letter: char| letter.is_ascii_digit());
+    let is_digit = |letter: char| letter.is_ascii_digit();
+    let is_between_digits =
+        |(at, _): (usize, &str)| text[..at].ends_with(is_digit) && text[at + 1..].starts_with(is_digit);
+    let number: f64 = text.replace('_', "").parse().ok().filter(|_| text.match_indices('_').all(is_between_digits))?;
+    let is_overflow = number.is_infinite() && text.contains(is_digit);
     (!is_overflow && !(number.is_nan() && text.starts_with(['+', '-']))).then_some(number)
 }

@@ -74,7 +74,7 @@ fn item(value: Value) -> Result<String> {
     })
 }
 
-/// `1,234.50`, or `1.234500 × 10⁰³`. There Kubernetes takes the precision for a width.
+/// `1,234.50`, or `1.234500×10⁰³`. There Kubernetes takes the precision for a width.
 fn prose(Clause { verb, precision }: Clause, number: f64) -> String {
     let (sign, size) = (if number < 0.0 { "-" } else { "" }, number.abs());
     let text = match verb {
@@ -86,7 +86,7 @@ fn prose(Clause { verb, precision }: Clause, number: f64) -> String {
             let (digits, exponent) = text::split_exponent(&text);
             let raise = |letter: char| "⁰¹²³⁴⁵⁶⁷⁸⁹".chars().nth(letter.to_digit(10)? as usize);
             let raised: String = format!("{:02}", exponent.abs()).chars().filter_map(raise).collect();
-            format!("{sign}{digits}\u{202f}×\u{202f}10{}{raised}", if exponent < 0 { "⁻" } else { "" })
+            format!("{sign}{digits}×10{}{raised}", if exponent < 0 { "⁻" } else { "" })
         }
     };
     if verb == 'e' { format!("{text:>precision$}") } else { text }

@@ -45,6 +45,7 @@ use cost::Cost;
 pub use formats::Format;
 pub(crate) use lists::sort_by_keys;
 pub use network::Cidr;
+pub(crate) use operators::IN_SET;
 pub(crate) use patterns::{Pattern, Search};
 pub use semver::Semver;
 pub(crate) use strings::escape_key;

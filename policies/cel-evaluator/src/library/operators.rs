@@ -18,8 +18,13 @@ const SIZE: &str = "(bytes) -> int | (list<A>) -> int | (map<A, B>) -> int | (st
     | bytes.() -> int | list<A>.() -> int | map<A, B>.() -> int | string.() -> int";
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    function!("_==_", "(A, A) -> bool", Equality, |cx| [a, b] => Bool(equal(a, b, &mut cx.meter)?)),
-    function!("_!=_", "(A, A) -> bool", Equality, |cx| [a, b] => Bool(!equal(a, b, &mut cx.meter)?)),
+    function!("_==_", "(A, A) -> bool", Equality, |cx|
+        [a, b] if is_incomparable(a, b) => return Err(Error::no_such_overload()),
+        [a, b] => Bool(equal(a, b, &mut cx.meter)?),
+    ),
+    function!("_!=_", "(A, A) -> bool", Equality, |cx|
+        [a, b] => Bool(is_incomparable(a, b) || !equal(a, b, &mut cx.meter)?),
+    ),
     function!("_<_", COMPARISON, Order, |_| [a, b] => Bool(compare("_<_", a, b)?.is_lt())),
     function!("_<=_", COMPARISON, Order, |_| [a, b] => Bool(compare("_<=_", a, b)?.is_le())),
     function!("_>_", COMPARISON, Order, |_| [a, b] => Bool(compare("_>_", a, b)?.is_gt())),
@@ -63,6 +68,20 @@ pub(super) const FUNCTIONS: &[Function] = &[
         [a] => return Err(unsupported("-_", matches!(a, Bool(_) | String(_) | Value::Timestamp(_)))),
     ),
 ];
+
+/// `in` with a literal list, which is free.
+pub(crate) static IN_SET: Function = function!("@in", "", Own, |cx| [a, b] => Bool(is_in(cx, a, b)?));
+
+/// Kubernetes' own types refuse `==` with another type, and it takes the result of `add()` or `sub()` for one.
+fn is_incomparable(left: Value, right: Value) -> bool {
+    match (left, right) {
+        (Quantity(_), Quantity(right)) => right.is_sum(),
+        (Quantity(_) | Url(_) | Ip(_) | Cidr(_) | Semver(_) | Format(_), _) => {
+            !matches!(right, Null) && left.type_name() != right.type_name()
+        }
+        _ => false,
+    }
+}
 
 pub(super) fn signed(number: Option<i64>) -> Result<i64> {
     number.ok_or_else(|| Error::fixed("integer overflow"))

@@ -20,6 +20,14 @@ enum Notation {
     Exponent,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Origin {
+    /// A text that Kubernetes takes as canonical.
+    KeptText,
+    Sum,
+    Other,
+}
+
 /// It displays in canonical form, and compares by value.
 #[derive(Debug, Clone, Copy)]
 pub struct Quantity {
@@ -29,8 +37,7 @@ pub struct Quantity {
     notation: Notation,
     /// Kubernetes holds it in 64 bits. Only then can it be an integer.
     is_small: bool,
-    /// Kubernetes takes the text that it was read from as canonical.
-    keeps_text: bool,
+    origin: Origin,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -57,7 +64,7 @@ impl std::error::Error for QuantityError {}
 impl Quantity {
     /// What Kubernetes writes for this quantity, which was parsed from `given`. It keeps some texts, such as `+1.500`.
     pub fn canonical(self, given: &str) -> Cow<'_, str> {
-        if self.keeps_text { given.into() } else { self.to_string().into() }
+        if self.origin == Origin::KeptText { given.into() } else { self.to_string().into() }
     }
 
     pub fn is_zero(self) -> bool {
@@ -74,11 +81,11 @@ impl Quantity {
     /// As Kubernetes does to the values of a list of resources.
     pub fn round_up_to_milli(self) -> Self {
         let rounded = self.round_up_to(-3);
-        Self { keeps_text: self.keeps_text && rounded == self, ..rounded }
+        Self { origin: if rounded == self { self.origin } else { Origin::Other }, ..rounded }
     }
 
     pub(crate) fn from_integer(number: i64) -> Self {
-        Self { digits: number.into(), exponent: 0, notation: Notation::Exponent, is_small: true, keeps_text: false }
+        Self { digits: number.into(), exponent: 0, notation: Notation::Exponent, is_small: true, origin: Origin::Other }
     }
 
     /// As in Kubernetes, `1000m` is not one.
@@ -86,25 +93,29 @@ impl Quantity {
         self.digits_at(0).filter(|_| self.is_small && self.exponent >= 0)?.try_into().ok()
     }
 
+    pub(crate) fn is_sum(self) -> bool {
+        self.origin == Origin::Sum
+    }
+
     pub(crate) fn sign(self) -> i64 {
         self.digits.signum() as i64
     }
 
     pub(crate) fn negated(self) -> Self {
-        Self { digits: -self.digits, keeps_text: false, ..self }
+        Self { digits: -self.digits, origin: Origin::Other, ..self }
     }
 
     /// `None` if the sum has too many digits.
     pub fn checked_add(self, other: Self) -> Option<Self> {
         let is_small = self.is_small && other.is_small;
         if self.is_zero() || other.is_zero() {
-            return Some(Self { is_small, keeps_text: false, ..if other.is_zero() { self } else { other } });
+            return Some(Self { is_small, origin: Origin::Sum, ..if other.is_zero() { self } else { other } });
         }
         let exponent = self.exponent.min(other.exponent);
         let (left, right) = (self.digits_at(exponent)?, other.digits_at(exponent)?);
         let digits = left.checked_add(right).filter(|digits| *digits != i128::MIN)?;
         let is_small = is_small && [left, right, digits].into_iter().all(|it| i64::try_from(it).is_ok());
-        Some(Self { digits, exponent, is_small, keeps_text: false, ..self })
+        Some(Self { digits, exponent, is_small, origin: Origin::Sum, ..self })
     }
 
     /// With a lower exponent, if that fits.

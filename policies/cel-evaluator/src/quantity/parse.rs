@@ -1,6 +1,6 @@
 //! Reads a quantity, and notes how Kubernetes would hold it.
 
-use super::{BINARY_SUFFIXES, DECIMAL_SUFFIXES, MAX_DIGITS, NANO, Notation, Quantity, QuantityError};
+use super::{BINARY_SUFFIXES, DECIMAL_SUFFIXES, MAX_DIGITS, NANO, Notation, Origin, Quantity, QuantityError};
 
 impl Quantity {
     pub fn parse(text: &str) -> Result<Self, QuantityError> {
@@ -24,8 +24,9 @@ impl Quantity {
         let (digits, dropped) = read_digits(whole, fraction, if is_binary { MAX_DIGITS - 19 } else { MAX_DIGITS });
         let keeps_text = is_small
             && if is_binary { digits % 8 != 0 } else { exponent % 3 == 0 && digits % 1000 != 0 && whole != "0" };
+        let origin = if keeps_text { Origin::KeptText } else { Origin::Other };
         let digits = if is_binary { digits << (10 * power) } else { digits };
-        let mut size = Self { digits, exponent: exponent + dropped, notation, is_small, keeps_text }.round_up_to(NANO);
+        let mut size = Self { digits, exponent: exponent + dropped, notation, is_small, origin }.round_up_to(NANO);
         if is_binary && size > Self::from_integer(i64::MAX) {
             size = Self { digits: i64::MAX.into(), exponent: 0, ..size };
         }

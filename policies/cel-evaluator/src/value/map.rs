@@ -14,6 +14,8 @@ type Entry<'a> = (Value<'a>, Value<'a>);
 pub struct Map<'a>(&'a [Entry<'a>]);
 
 impl<'a> Map<'a> {
+    pub const EMPTY: Self = Self(&[]);
+
     /// Of entries with equal keys, the last counts.
     pub fn new(arena: &'a Arena, entries: &[Entry<'a>]) -> Self {
         Self::from_entries(arena.alloc_slice_copy(entries))

@@ -51,9 +51,7 @@ impl<'a> Reader<'a> {
                         outer.push(std::mem::replace(&mut open, Open { key, first: pending.len(), closer }));
                         continue;
                     }
-                    // Blame tells containers apart by their addresses, so an empty one needs one of its own.
-                    self.arena.alloc(0_u64);
-                    self.close(closer, &[])
+                    self.empty(closer)
                 }
                 first => self.scalar(first)?,
             };
@@ -81,6 +79,16 @@ impl<'a> Reader<'a> {
         }
         let entries = members.iter().map(|(key, value)| (Value::String(key), *value));
         Value::Map(Map::from_entries(self.arena.alloc_slice_fill_iter(entries)))
+    }
+
+    /// Blame tells containers apart by their addresses, so an empty one needs one of its own.
+    fn empty(&self, closer: u8) -> Value<'a> {
+        let room = self.arena.alloc([(Value::Null, Value::Null)]);
+        if closer == b']' {
+            Value::List(&std::slice::from_ref(&room[0].0)[..0])
+        } else {
+            Value::Map(Map::from_entries(&mut room[..0]))
+        }
     }
 
     /// Takes the next byte that is not white space.

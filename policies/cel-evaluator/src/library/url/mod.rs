@@ -28,13 +28,20 @@ pub(super) const FUNCTIONS: &[Function] = &[
 ];
 
 /// Each part is as it was written.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy)]
 pub struct Url<'a> {
     text: &'a str,
     scheme: &'a str,
     host: &'a str,
     path: &'a str,
     query: &'a str,
+}
+
+impl PartialEq for Url<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.scheme.eq_ignore_ascii_case(other.scheme)
+            && self.text[self.scheme.len()..] == other.text[other.scheme.len()..]
+    }
 }
 
 fn decode(text: &str) -> String {
