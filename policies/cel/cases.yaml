@@ -190,3 +190,8 @@ cases:
     old: *blue
     object: {apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: web, namespace: blue, labels: {a: b}}, spec: *cart}
     expect: {allowed: true, warnings: [existing conflict]}
+
+  - name: a kind that no unique key names does not pass without a word
+    settings: *unique-routes
+    object: *big
+    expect: {allowed: true, warnings: ["nothing is checked: no unique key has example.com/v1 App among its kinds"]}

@@ -146,8 +146,8 @@ fn a_cluster_gives_the_same_verdicts_with_the_chart_s_rights() {
     assert_eq!(site.cluster.request(Method::DELETE, &format!("{pods}/legacy"), &Value::Null).0, 200);
 
     let mutating = site.webhooks("mutating");
-    let rules: Vec<&Value> = mutating.iter().flat_map(|it| it["rules"].as_array().unwrap()).collect();
-    assert_eq!(rules.len(), 1, "{rules:?}");
-    assert_eq!(rules[0]["resources"], json!(["daemonsets", "deployments", "statefulsets"]));
-    assert_eq!(rules[0]["operations"], json!(["CREATE", "UPDATE"]));
+    let rules = mutating.iter().flat_map(|it| it["rules"].as_array().unwrap());
+    let registered: Value = rules.map(|it| json!([it["resources"], it["operations"]])).collect();
+    let named = ["daemonsets", "deployments", "statefulsets"].map(|it| json!([[it], ["CREATE", "UPDATE"]]));
+    assert_eq!(registered, json!(named));
 }

@@ -12,6 +12,7 @@ mod tests;
 
 use bindings::Bindings;
 use cel_admission::{Change, Inputs, Violation};
+use keys::Key;
 use settings::{Cel, Compiled};
 use usher_cel::Arena;
 use usher_sdk::Phase;
@@ -45,6 +46,12 @@ impl Rule for Cel {
     fn evaluate(&self, review: &Review, verdict: &mut Verdict) -> Result<()> {
         self.with_arena(|arena| {
             let compiled = self.compiled()?;
+            // A slip in a custom kind's name would otherwise let everything pass without a word.
+            let is_unique = |key: &Key| key.is_unique_in(&review.object);
+            if self.validations.is_empty() && self.mutations.is_empty() && !compiled.keys.iter().any(is_unique) {
+                let Object { api_version, kind, .. } = review.object;
+                verdict.warn("", format!("nothing is checked: no unique key has {api_version} {kind} among its kinds"));
+            }
             let mut object = (review.operation != Operation::Delete).then_some(review.object.json);
             let phase = if self.mutations.is_empty() { Some(Phase::Validate) } else { review.phase() };
             if let Some(original) = object.filter(|_| phase != Some(Phase::Validate)) {

@@ -81,6 +81,10 @@ fn a_finding_points_at_the_field_at_fault() {
             json!({"expression": "variables.all.all(c, c.image == 'a:1')"}),
             "spec.containers[1].image spec.initContainers[0].image",
         ),
+        (
+            json!({"expression": "variables.all.all(c, ['a', 'c'].exists(it, c.image.startsWith(it)))"}),
+            "spec.containers[1].image",
+        ),
         (json!({"expression": "has(object.spec.hostname)"}), "spec.hostname"),
         (json!({"expression": "object.spec.absent == 1"}), "spec.absent"),
         (json!({"expression": "false", "fieldPath": ".metadata.labels['a.b']"}), "metadata.labels[a.b]"),

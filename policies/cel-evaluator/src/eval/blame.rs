@@ -183,7 +183,11 @@ impl<'a> Blame<'_, 'a> {
             }
         }
         decided.truncate(MAX_PATHS);
-        [decided, failed].into_iter().find(|paths| !paths.is_empty()).unwrap_or_else(|| self.causes(&it.range))
+        let paths = [decided, failed].into_iter().find(|paths| !paths.is_empty());
+        let paths = paths.unwrap_or_else(|| self.causes(&it.range));
+        // The range is the policy's own, as in `allowed.exists(prefix, image.startsWith(prefix))`.
+        let tests_the_object = paths.is_empty() && range.len() > 0 && self.evaluation.bind(it, range, 0).is_ok();
+        if tests_the_object { self.causes(test) } else { paths }
     }
 
     fn member_at(&self, range: Range<'a>, at: usize) -> Option<Path> {

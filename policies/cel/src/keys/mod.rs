@@ -86,6 +86,10 @@ impl Key {
         })
     }
 
+    pub fn is_unique_in(&self, object: &Object) -> bool {
+        self.settings.unique && self.is_of(object)
+    }
+
     fn is_of(&self, object: &Object) -> bool {
         self.settings.kinds.iter().any(|kind| kind.kind == object.kind && kind.group() == object.group())
     }

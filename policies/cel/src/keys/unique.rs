@@ -13,7 +13,7 @@ const MAX_SHOWN_LENGTH: usize = 512;
 
 /// Denies the unique keys that other objects have, and claims the rest. `object` has this policy's mutations.
 pub fn claim(keys: &[Key], review: &Review, object: &str, arena: &Arena, verdict: &mut Verdict) -> Result<()> {
-    for key in keys.iter().filter(|key| key.settings.unique && key.is_of(&review.object)) {
+    for key in keys.iter().filter(|key| key.is_unique_in(&review.object)) {
         let is_shared = key.settings.share_in_namespace;
         let root = Value::from_json(arena, object)?;
         let held = key.keys_of(review.object.namespace, root, arena)?;
