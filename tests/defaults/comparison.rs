@@ -82,6 +82,8 @@ const ASSIGNED: &[(&str, &str)] = &[
     ("Job", "/spec/template/metadata/labels/batch.kubernetes.io~1controller-uid"),
     ("PersistentVolume", "/status/lastPhaseTransitionTime"),
     ("Pod", "/status/conditions/*/lastTransitionTime"),
+    ("ResourceSlice", "/spec/devices/*/taints/*/timeAdded"),
+    ("ResourceSlice", "/spec/devices/*/basic/taints/*/timeAdded"),
     ("Service", "/spec/clusterIP"),
     ("Service", "/spec/clusterIPs"),
     ("Service", "/spec/ipFamilies"),
@@ -99,17 +101,23 @@ pub fn without_assigned(ours: &Value, theirs: &Value) -> Value {
         text = text.replace(name, "kube-api-access-xxxxx");
     }
     let mut theirs = super::server::tree(&text);
-    for (_, pointer) in ASSIGNED.iter().filter(|(kind, _)| kind.is_empty() || ours["kind"] == *kind) {
-        let count = pointer.split_once("/*").map_or(Some(1), |(list, _)| Some(theirs.pointer(list)?.as_array()?.len()));
-        for pointer in (0..count.unwrap_or(0)).map(|at| pointer.replace('*', &at.to_string())) {
-            let (parent, key) = pointer.rsplit_once('/').unwrap();
-            let Some(Value::Object(parent)) = theirs.pointer_mut(parent) else { continue };
-            match ours.pointer(&pointer) {
-                None => _ = parent.remove(&key.replace("~1", "/")),
-                Some(Value::Null) => _ = parent.insert(key.to_owned(), Value::Null),
-                Some(_) => {}
-            }
-        }
+    for (_, path) in ASSIGNED.iter().filter(|(kind, _)| kind.is_empty() || ours["kind"] == *kind) {
+        remove(&path[1..], ours, &mut theirs);
     }
     theirs
+}
+
+fn remove(path: &str, ours: &Value, theirs: &mut Value) {
+    match (path.split_once('/'), theirs) {
+        (Some(("*", rest)), Value::Array(items)) => {
+            items.iter_mut().enumerate().for_each(|(at, item)| remove(rest, &ours[at], item));
+        }
+        (Some((key, rest)), theirs) => theirs.get_mut(key).into_iter().for_each(|it| remove(rest, &ours[key], it)),
+        (None, Value::Object(members)) => match ours.get(path.replace("~1", "/")) {
+            None => _ = members.remove(&path.replace("~1", "/")),
+            Some(Value::Null) => _ = members.insert(path.to_owned(), Value::Null),
+            Some(_) => {}
+        },
+        (None, _) => {}
+    }
 }

@@ -32,8 +32,6 @@ fn word(rng: &mut Rng, words: &str) -> Value {
 pub fn any_value(rng: &mut Rng, schema: &Schema, name: &str, depth: usize) -> Value {
     let one_of = |rng: &mut Rng, values: Value| rng.choice(values.as_array().unwrap()).unwrap().clone();
     match schema.ty() {
-        // The server would put its own time here.
-        Type::Time if name == "timeAdded" => json!("2025-01-31T12:00:00Z"),
         _ if depth > 0 && rng.u8(..12) == 0 => Value::Null,
         Type::Any if name == "dependencies" => json!(["a"]),
         Type::Any => json!({}),
@@ -72,7 +70,7 @@ pub fn any_value(rng: &mut Rng, schema: &Schema, name: &str, depth: usize) -> Va
                 rng.usize(..=count.min(14))
             };
             for (name, field) in schema.fields() {
-                if rng.usize(..count) < likely || ["spec", "template", "containers", "timeAdded"].contains(&name) {
+                if rng.usize(..count) < likely || ["spec", "template", "containers"].contains(&name) {
                     members.insert(name.to_owned(), any_value(rng, field, name, depth + 1));
                 }
             }

@@ -115,6 +115,18 @@ fn defaults_that_multiply_are_refused() {
 }
 
 #[test]
+fn an_annotation_that_cannot_be_read_does_not_stop_a_conversion() {
+    let annotations = json!({
+        "autoscaling.alpha.kubernetes.io/behavior": "7",
+        "autoscaling.alpha.kubernetes.io/metrics": r#"[{"pods": {"targetAverageValue": "many"}}]"#,
+    });
+    let rest = json!({"metadata": {"annotations": annotations}, "spec": {"targetCPUUtilizationPercentage": 90}});
+    let v2 = Schemas::default().convert(&object("autoscaling/v1", "HorizontalPodAutoscaler", rest), "autoscaling/v2");
+    let v2: Value = serde_json::from_str(&v2.unwrap().json).unwrap();
+    assert_eq!(v2["spec"]["metrics"][0]["resource"]["target"]["averageUtilization"], 90);
+}
+
+#[test]
 fn nothing_is_converted_that_only_a_webhook_can_convert() {
     let widget = object("a.io/v1", "Widget", json!({}));
     let converts = |strategy, to| with_widgets(json!({}), strategy).convert(&widget, to).is_some();

@@ -2,6 +2,7 @@
 
 use crate::defaults::pod;
 use crate::node::Node;
+use crate::{Schema, decode};
 use serde_json::Value;
 
 const METRICS: &str = "autoscaling.alpha.kubernetes.io/metrics";
@@ -66,8 +67,7 @@ pub fn to_v1(autoscaler: &mut Node) {
     }
 }
 
-pub fn to_v2(autoscaler: &mut Node) {
-    // The server ignores an annotation that it cannot read.
+pub fn to_v2(autoscaler: &mut Node, v2: &Schema) {
     let read = |key| serde_json::from_str(&autoscaler["metadata"]["annotations"][key].text()).unwrap_or(Value::Null);
     let [others, current, behavior, conditions] = [METRICS, CURRENT_METRICS, BEHAVIOR, CONDITIONS].map(read);
     drop_annotations(autoscaler);
@@ -78,19 +78,26 @@ pub fn to_v2(autoscaler: &mut Node) {
     let metrics =
         |list: &Value, side| list.as_array().into_iter().flatten().map(|it| new_metric(it, side)).collect::<Vec<_>>();
 
+    // The server ignores an annotation that it cannot read.
+    let checked = |part: &str, key: &str, value: Value| {
+        let fits = decode::converted(&serde_json::json!({part: {key: value}}).to_string(), v2).is_ok();
+        if fits { value } else { Value::Null }
+    };
+    let checked_list =
+        |part, key, items: Vec<Value>| checked(part, key, items.into()).as_array().cloned().unwrap_or_default();
+
     let spec = autoscaler.entry("spec");
-    let mut all = metrics(&others, "target");
+    let mut all = checked_list("spec", "metrics", metrics(&others, "target"));
     all.extend(spec.remove("targetCPUUtilizationPercentage").map(|it| cpu("target", it)));
     spec.set("metrics", raw(&all.into()));
-    spec.set("behavior", raw(&new_behavior(behavior)));
+    spec.set("behavior", raw(&checked("spec", "behavior", new_behavior(behavior))));
 
     let status = autoscaler.entry("status");
-    let mut all = metrics(&current, "current");
-    all.extend(
-        status.remove("currentCPUUtilizationPercentage").filter(|_| all.is_empty()).map(|it| cpu("current", it)),
-    );
+    let mut all = checked_list("status", "currentMetrics", metrics(&current, "current"));
+    let utilization = status.remove("currentCPUUtilizationPercentage");
+    all.extend(utilization.filter(|_| all.is_empty()).map(|it| cpu("current", it)));
     status.assign("currentMetrics", (!all.is_empty()).then(|| raw(&all.into())));
-    status.set("conditions", raw(&conditions));
+    status.set("conditions", raw(&checked("status", "conditions", conditions)));
 }
 
 fn raw(value: &Value) -> Node<'static> {

@@ -31,7 +31,7 @@ pub fn builtin(json: &str, from: &Schema, kind: &TypeMeta, to: &Schema) -> Optio
     object.set("apiVersion", Node::string(&kind.api_version));
     match (kind.kind.as_str(), kind.api_version.as_str()) {
         ("HorizontalPodAutoscaler", "autoscaling/v1") => autoscaler::to_v1(&mut object),
-        ("HorizontalPodAutoscaler", _) => autoscaler::to_v2(&mut object),
+        ("HorizontalPodAutoscaler", _) => autoscaler::to_v2(&mut object, to),
         ("Event", api_version) => {
             for (core, events) in EVENT_FIELDS {
                 let (old, new) = if api_version == "v1" { (events, core) } else { (core, events) };

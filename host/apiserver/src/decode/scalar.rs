@@ -32,7 +32,9 @@ pub fn canonical<'a>(json: &'a str, schema: &Schema) -> Option<Node<'a>> {
         Type::Number => integer::<i64>(json).or_else(|| json.parse::<f64>().is_ok().then_some(Node::raw(json))),
         Type::Quantity => quantity(json, schema.milli),
         Type::Bytes => {
-            let bytes = BASE64.decode(unquote(json)?.replace(['\r', '\n'], "")).ok()?;
+            // Go also takes a list of numbers.
+            let listed = || serde_json::from_str(json).ok();
+            let bytes = unquote(json).map_or_else(listed, |text| BASE64.decode(text.replace(['\r', '\n'], "")).ok())?;
             Some(Node::string(&BASE64.encode(bytes)))
         }
         Type::Time => time(&unquote(json)?, false),
