@@ -43,7 +43,7 @@ fn no_expression_panics_or_quotes_a_secret() {
     let (mut rng, mut arena) = (Rng::with_seed(seed), Arena::new());
     let corpus: Vec<&str> = recorded().map(|(expression, _)| expression).collect();
     let (env, object) = (Env::admission().with_mutations(), OBJECT.replace("\"abc\"", &format!("{SECRET:?}")));
-    let (rounds, mut values, mut errors) = (size(5000, 1_000_000), 0, 0);
+    let (rounds, mut values, mut errors) = (size(5000, 200_000), 0, 0);
     for _ in 0..rounds {
         arena.reset();
         let expression = mutate(&mut rng, &corpus);

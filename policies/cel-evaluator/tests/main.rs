@@ -1,5 +1,7 @@
 //! One binary for all tests of the crate.
 
+#![allow(clippy::unwrap_used, clippy::expect_used)]
+
 mod blame;
 mod embedding;
 mod fuzz;

@@ -7,9 +7,12 @@ use crate::Type;
 use crate::program::{Item, Node};
 use cel::common::ast::{EntryExpr, IdedExpr, ListExpr, MapExpr, StructExpr};
 
+/// The types of a literal's members, each with the parser's node.
+type Members = Vec<(u64, Type)>;
+
 impl Checker<'_> {
     /// Also gives the type of each item.
-    pub(super) fn list(&mut self, list: &ListExpr) -> Checked<(Node, Type, Vec<(u64, Type)>)> {
+    pub(super) fn list(&mut self, list: &ListExpr) -> Checked<(Node, Type, Members)> {
         let (mut items, mut types) = (Vec::new(), Vec::new());
         for (position, element) in list.elements.iter().enumerate() {
             let (item, ty) = self.item(element, list.optional_indices.binary_search(&position).is_ok())?;

@@ -77,5 +77,6 @@ fn parse_double(text: &str) -> Option<f64> {
         |(at, _): (usize, &str)| text[..at].ends_with(is_digit) && text[at + 1..].starts_with(is_digit);
     let number: f64 = text.replace('_', "").parse().ok().filter(|_| text.match_indices('_').all(is_between_digits))?;
     let is_overflow = number.is_infinite() && text.contains(is_digit);
-    (!is_overflow && !(number.is_nan() && text.starts_with(['+', '-']))).then_some(number)
+    let is_signed_nan = number.is_nan() && text.starts_with(['+', '-']);
+    (!is_overflow && !is_signed_nan).then_some(number)
 }
