@@ -45,7 +45,7 @@ class Server:
         self.ask("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", definition)
 
     def ask(self, method: str, path: str, body: Json | None = None) -> Json:
-        self.connection.request(method, path, body and json.dumps(body), self.headers)
+        self.connection.request(method, path, json.dumps(body) if body else None, self.headers)
         answer: Json = json.load(self.connection.getresponse())
         return answer
 
