@@ -83,3 +83,23 @@ fn an_object_that_its_applier_must_keep_is_not_deleted() {
     let ran = check(&unique_hosts(), &[ingress("b", "example.com")], &[("base", &old)]);
     ran.exits(1).says("0 deleted").never_says("two steps");
 }
+
+#[test]
+fn a_field_that_leaves_an_item_of_a_list_applied_server_side_is_a_change() {
+    let policy = frozen("example.com/v1", "Thing", &["$.spec"]);
+    let (old, new) =
+        ([thing(json!({"disks": [{"name": "x", "size": 1}]}))], [thing(json!({"disks": [{"name": "x"}]}))]);
+    let managers = json!([{"manager": "helm", "operation": "Apply", "fieldsV1": {"f:spec": {"f:disks": {}}}}]);
+    let dump = dumped(&old[0], json!({"managedFields": managers}));
+    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+    let versions = json!([{"name": "v1", "served": true, "storage": true, "schema": schema}]);
+    let names = json!({"kind": "Thing", "plural": "things"});
+    let spec = json!({"group": "example.com", "scope": "Namespaced", "names": names, "versions": versions});
+    let crd = object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "things", json!({"spec": spec}));
+    let stored = [dump, crd];
+
+    check(&policy, &new, &[("context", &stored)]).exits(1);
+    check(&policy, &new, &[("context", &stored[..1]), ("base", &old)]).exits(1);
+    // The size may as well be a default.
+    check(&policy, &new, &[("context", &stored[..1])]).exits(0).says("warning[p]");
+}

@@ -12,7 +12,7 @@ pub fn judge(admission: &Admission, write: &mut Write, namespace: &str) {
     }
     if let Some(pruned) = write.pruned.take() {
         let note = " (if applying removes the fields that only the stored object has; \
-                    to tell, give a base, or dump with --show-managed-fields)";
+                    to tell, give a base and any CRD, and dump with --show-managed-fields)";
         let received = admission.receive(&with_json(&write.object, pruned), write.old.as_ref());
         let errors = received.map(|object| errors(admission, write.change.operation, object, write.old.as_ref()));
         add(write, errors.unwrap_or_default(), note, |_| false);

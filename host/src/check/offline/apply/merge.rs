@@ -18,11 +18,13 @@ pub struct Basis<'a> {
     pub applied: &'a Value,
     /// What stays even if the applier lets go of it.
     pub others: &'a Value,
+    /// The file that was applied, if it is known. Unlike managed fields, it tells what a list's items held.
+    pub written: &'a Value,
 }
 
 impl<'a> Basis<'a> {
     pub fn of(applied: &'a Value) -> Self {
-        Self { applied, others: &Value::Null }
+        Self { applied, others: &Value::Null, written: applied }
     }
 }
 
@@ -71,7 +73,8 @@ impl Merge {
             let is_nothing =
                 value.is_null() || key == "annotations" && stored.is_none() && *value == Value::Object(Map::new());
             if !is_nothing || stored == Some(&Value::Null) {
-                let basis = Basis { applied: &basis.applied[key], others: &basis.others[key] };
+                let [applied, others, written] = [basis.applied, basis.others, basis.written].map(|it| &it[key]);
+                let basis = Basis { applied, others, written };
                 let schema = schema.and_then(|schema| schema.field(key));
                 merged.insert(key.clone(), self.value(value, stored.unwrap_or(&Value::Null), basis, schema));
             }
@@ -90,17 +93,19 @@ impl Merge {
 
     /// The file's items come in the file's order. Another comes before the first of them that it was stored before.
     fn keyed_list(&self, file: &[Value], live: &[Value], basis: Basis, keys: &Keys, is_union: bool) -> Vec<Value> {
-        let (applied, others) = (items(basis.applied), items(basis.others));
-        let [mut in_live, mut in_applied, mut in_others] = [live, applied, others].map(|list| keys.positions(list));
+        let [applied, others, written] = [basis.applied, basis.others, basis.written].map(items);
+        let [mut in_live, mut in_applied, mut in_others, mut in_written] =
+            [live, applied, others, written].map(|list| keys.positions(list));
         let take =
             |positions: &mut HashMap<Value, VecDeque<usize>>, item| positions.get_mut(&keys.of(item))?.pop_front();
         let mut own = Vec::new();
         for item in file {
             let applied = take(&mut in_applied, item).map_or(&Value::Null, |at| &applied[at]);
             let others = take(&mut in_others, item).map_or(&Value::Null, |at| &others[at]);
+            let written = take(&mut in_written, item).map_or(&Value::Null, |at| &written[at]);
             let at = take(&mut in_live, item);
             let stored = at.map_or(&Value::Null, |at| &live[at]);
-            own.push((at, self.merge(item, stored, Basis { applied, others }, keys.item, is_union)));
+            own.push((at, self.merge(item, stored, Basis { applied, others, written }, keys.item, is_union)));
         }
         let mut rest: Vec<usize> = in_live.into_values().flatten().collect();
         rest.sort_unstable();
@@ -121,10 +126,9 @@ impl Merge {
         if !self.keeps_additions {
             return file.to_vec();
         }
-        let as_written = basis.applied.as_array().filter(|_| !self.is_server_side);
-        let as_written: Option<HashSet<&Value>> = as_written.map(|applied| applied.iter().collect());
+        let as_written: Option<HashSet<&Value>> = basis.written.as_array().map(|list| list.iter().collect());
         let merge = |(item, at): (&Value, Option<usize>)| {
-            let is_unchanged = as_written.as_ref().is_none_or(|applied| applied.contains(item));
+            let is_unchanged = as_written.as_ref().is_none_or(|written| written.contains(item));
             at.map(|at| &live[at]).filter(|stored| is_unchanged && includes(stored, item)).unwrap_or(item).clone()
         };
         file.iter().zip(versions::pair(file, live)).map(merge).collect()

@@ -68,13 +68,20 @@ pub fn apply(file_json: &Json, stored: &Object, last_file: Option<&str>, schemas
     let recorded = live["metadata"]["annotations"][LAST_APPLIED].as_str().and_then(|it| object::tree(it).ok());
     let owners = managed_fields::Owners::of(&live, &file).filter(|owners| recorded.is_none() || owners.has_taken_over);
 
+    let last_file = || object::tree(last_file?).ok();
     let (merged, pruned) = if let Some(owners) = owners {
+        let written = last_file().filter(|_| !is_builtin).unwrap_or_default();
         let result = |is_strict: bool| {
             let [applied, others] = owners.values(&live, schema, is_strict);
-            merge(Basis { applied: &applied, others: &others }, true, !is_builtin && !is_strict)
+            merge(
+                Basis { applied: &applied, others: &others, written: &written },
+                true,
+                !is_strict || !written.is_null(),
+            )
         };
-        (result(false), (!is_builtin).then(|| result(true)))
-    } else if let Some(mut last) = recorded.or_else(|| object::tree(last_file?).ok()) {
+        // With a schema, decoding brings back the defaults that a strict merge removes.
+        if schema.is_some() { (result(true), None) } else { (result(false), Some(result(true))) }
+    } else if let Some(mut last) = recorded.or_else(last_file) {
         strip(&mut last);
         last.as_object_mut().map(|last| last.remove("status"));
         (merge(Basis::of(&last), false, !is_builtin), None)
@@ -83,7 +90,7 @@ pub fn apply(file_json: &Json, stored: &Object, last_file: Option<&str>, schemas
         strip(&mut all);
         all.as_object_mut().map(|all| all.remove("status"));
         remove_metadata(&mut all, &["finalizers", "ownerReferences"]);
-        (merge(Basis::of(&Value::Null), false, !is_builtin), Some(merge(Basis::of(&all), false, false)))
+        (merge(Basis::of(&Value::Null), false, schema.is_none()), Some(merge(Basis::of(&all), false, false)))
     };
     let text = |tree: &Value| Json::from(tree.to_string());
     Applied {
