@@ -110,7 +110,7 @@ impl Generator {
         let (version, namespace) = (self.pick(kind.versions), self.pick(&["prod", "dev", "bare"]));
         let api_version = format!("{}/{version}", kind.group).trim_start_matches('/').to_owned();
         let labels = json!({"case": name, "tier": self.maybe(70, &["web", "db"]), "team": self.maybe(40, &["a", "b"])});
-        let annotations = self.maybe(50, &[json!({"note": "n", "a/b~c": "1"})]);
+        let annotations = self.maybe(50, &[json!({"note": "n", "a/b-c": "1"})]);
         let metadata = json!({"name": name, "namespace": kind.is_namespaced.then_some(namespace), "labels": labels, "annotations": annotations});
         let head = json!({"apiVersion": api_version, "kind": kind.kind, "metadata": metadata});
         let object = with(with(json!({}), head), self.body(kind, version));

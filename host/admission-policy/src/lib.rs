@@ -10,6 +10,7 @@
 mod call;
 mod companions;
 mod conditions;
+mod draft;
 mod manifest;
 mod matching;
 mod mistakes;

@@ -135,7 +135,7 @@ pub(crate) enum NotFoundAction {
     Deny,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Action {
     Deny,
     Warn,

@@ -2,6 +2,8 @@
 
 use crate::manifest::{Action, BindingSpec, MatchResources, PolicySpec};
 use cel_admission::Mistake;
+use std::collections::HashSet;
+use std::hash::Hash;
 use usher_core::engine::{Phase, Selector};
 
 const MAX_CONDITIONS: usize = 64;
@@ -17,9 +19,9 @@ fn refuse(is_wrong: bool, field: &str, message: &str) -> Result<(), Mistake> {
     if is_wrong { Err(mistake(field, message)) } else { Ok(()) }
 }
 
-fn refuse_repeats<T: PartialEq>(list: &str, items: impl Iterator<Item = T>) -> Result<(), Mistake> {
-    let items: Vec<T> = items.collect();
-    let repeat = (0..items.len()).find(|at| items[..*at].contains(&items[*at]));
+fn refuse_repeats<T: Eq + Hash>(list: &str, mut items: impl Iterator<Item = T>) -> Result<(), Mistake> {
+    let mut seen = HashSet::new();
+    let repeat = items.position(|item| !seen.insert(item));
     repeat.map_or(Ok(()), |at| Err(mistake(format!("{list}[{at}]"), "it repeats an earlier one")))
 }
 

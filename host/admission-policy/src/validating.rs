@@ -7,7 +7,7 @@ use crate::variables::{UseOfUser, Variables};
 use crate::{Companions, Policy, registration};
 use cel_admission::{Reason, Violation};
 use serde_json::json;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 use usher_cel::{Arena, ErrorKind};
 use usher_core::engine::{
@@ -17,6 +17,9 @@ use usher_core::index::View;
 
 const FAILURE_ANNOTATION: &str = "validation.policy.admission.k8s.io/validation_failure";
 const MAX_ANNOTATION_BYTES: usize = 10 << 10;
+
+/// One failed validation is shown at no more fields than this.
+const MAX_FIELDS: usize = 20;
 
 pub struct Validating {
     policy: Policy,
@@ -39,8 +42,13 @@ impl Evaluator for Validating {
 
     fn evaluate(&self, request: &Arc<Request>, _: &mut View, budget: TimeBudget) -> Result<Outcome, Failure> {
         let call = Call::new(request, &self.companions, self.limits, budget)?;
-        let mut answer =
-            Answer { request, policy: &self.policy, outcome: Outcome::default(), annotations: BTreeMap::new() };
+        let mut answer = Answer {
+            request,
+            policy: &self.policy,
+            outcome: Outcome::default(),
+            said: HashSet::new(),
+            annotations: BTreeMap::new(),
+        };
         for step in self.policy.steps(&call, request)? {
             call.check_time()?;
             match step {
@@ -63,6 +71,8 @@ struct Answer<'a> {
     request: &'a Request,
     policy: &'a Policy,
     outcome: Outcome,
+    /// The message and the field of each remark.
+    said: HashSet<(String, String)>,
     /// The distinct values of each key.
     annotations: BTreeMap<String, Vec<String>>,
 }
@@ -141,11 +151,13 @@ impl Answer<'_> {
         self.remark(Severity::Error, message, violation);
     }
 
-    /// Many params may lead to the same words, which the API server gives once.
+    /// A report shows it at each field, and a response once. Many params may lead to the same words.
     fn remark(&mut self, severity: Severity, message: String, Violation { fields, .. }: &Violation) {
-        let field = &fields.first().cloned().unwrap_or_default();
-        if !self.outcome.remarks.iter().any(|it| it.message == message && it.field == *field) {
-            self.outcome.remarks.push(Remark { field: field.clone(), ..Remark::new(severity, message) });
+        let shown = fields.iter().take(if self.request.offline { MAX_FIELDS } else { 1 }).cloned();
+        for field in shown.chain(fields.is_empty().then(String::new)) {
+            if self.said.insert((message.clone(), field.clone())) {
+                self.outcome.remarks.push(Remark { field, ..Remark::new(severity, &message) });
+            }
         }
     }
 

@@ -5,6 +5,7 @@ use crate::input::{Diagnostic, Origin};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use usher_admission_policy::{Binding, BindingSpec, Companions, Compatibility, GROUP, Manifest, Mistake, PolicySpec};
 use usher_core::engine::Phase;
@@ -47,11 +48,15 @@ impl std::fmt::Debug for Bundle {
     }
 }
 
+/// By the policy's kind, and by name. Kubernetes leaves the order open, and this one is the same in `check` and `audit`.
+type ByName<T> = BTreeMap<(&'static str, String), Placed<T>>;
+
 #[derive(Default)]
 pub struct AdmissionPolicies {
     /// Without their bindings. Each origin is that of a `spec`.
-    policies: Vec<Placed<Manifest>>,
-    bindings: Vec<Placed<(Phase, Binding)>>,
+    policies: ByName<Manifest>,
+    bindings: ByName<BindingSpec>,
+    param_kinds: BTreeSet<TypeMeta>,
 }
 
 pub fn is_admission_kind(kind: &TypeMeta) -> bool {
@@ -78,30 +83,26 @@ impl AdmissionPolicies {
         }
         let (in_spec, twice) =
             (origin.member("spec"), |subject| origin.error("", format!("{subject} is defined twice")));
+        let key = (policy_kind(phase), name.clone());
         if kind.ends_with("Binding") {
             let subject = format!("binding {name}");
             let spec: BindingSpec = spec(json, origin, &subject)?;
             spec.check(phase).map_err(|mistake| complaint(&subject, &in_spec, mistake))?;
-            if self.bindings.iter().any(|Placed((own, it), _)| *own == phase && it.name == name) {
-                return Err(twice(subject));
-            }
-            self.bindings.push(Placed((phase, Binding { name, spec }), in_spec));
+            self.bindings.insert(key, Placed(spec, in_spec)).map_or(Ok(()), |_| Err(twice(subject)))
         } else {
             let subject = format!("policy {name}");
             let spec: PolicySpec = spec(json, origin, &subject)?;
             spec.check(phase).map_err(|mistake| complaint(&subject, &in_spec, mistake))?;
-            if self.policies.iter().any(|Placed(it, _)| it.phase == phase && it.name == name) {
-                return Err(twice(subject));
-            }
-            self.policies.push(Placed(Manifest { phase, name, spec, bindings: Vec::new() }, in_spec));
+            self.param_kinds.extend(spec.param_kind.clone());
+            let manifest = Manifest { phase, name, spec, bindings: Vec::new() };
+            self.policies.insert(key, Placed(manifest, in_spec)).map_or(Ok(()), |_| Err(twice(subject)))
         }
-        Ok(())
     }
 
     /// Whether an object beside the policies is one that they may read.
     pub fn may_read(&self, kind: &TypeMeta) -> bool {
         let is_general = kind.is("", "Namespace") || kind.is("apiextensions.k8s.io", "CustomResourceDefinition");
-        self.policies.iter().any(|it| is_general || it.0.spec.param_kind.as_ref().is_some_and(|own| own.same_as(kind)))
+        is_general && !self.policies.is_empty() || self.param_kinds.iter().any(|own| own.same_as(kind))
     }
 
     /// The definitions, and a complaint about each binding whose policy is missing.
@@ -110,22 +111,16 @@ impl AdmissionPolicies {
         companions: Companions,
         compatibility: Compatibility,
     ) -> (Vec<Definition>, Vec<Diagnostic>) {
-        // Kubernetes leaves the order open. One that does not depend on the files is the same in `check` and `audit`.
-        self.policies.sort_by(|a, b| a.0.name.cmp(&b.0.name));
-        self.bindings.sort_by(|a, b| a.0.1.name.cmp(&b.0.1.name));
         let mut strays = Vec::new();
-        for Placed((phase, binding), origin) in self.bindings {
-            let wanted = &binding.spec.policy_name;
-            let policies = self.policies.iter_mut().map(|it| &mut it.0).filter(|it| it.phase == phase);
-            let mut policies: Vec<&mut Manifest> = policies.collect();
-            if let Some(policy) = policies.iter_mut().find(|policy| policy.name == *wanted) {
-                policy.bindings.push(binding);
+        for ((kind, name), Placed(spec, origin)) in self.bindings {
+            let wanted = spec.policy_name.clone();
+            if let Some(Placed(policy, _)) = self.policies.get_mut(&(kind, wanted.clone())) {
+                policy.bindings.push(Binding { name, spec });
                 continue;
             }
-            let near = policies.iter().find(|it| strsim::damerau_levenshtein(&it.name, wanted) <= 2);
-            let hint = near.map(|it| format!("; did you mean `{}`?", it.name)).unwrap_or_default();
-            let message = format!("binding {}: there is no {} {wanted}{hint}", binding.name, policy_kind(phase));
-            strays.push(origin.error("policyName", message));
+            let near = self.policies.keys().find(|it| it.0 == kind && strsim::damerau_levenshtein(&it.1, &wanted) <= 2);
+            let hint = near.map(|(_, meant)| format!("; did you mean `{meant}`?")).unwrap_or_default();
+            strays.push(origin.error("policyName", format!("binding {name}: there is no {kind} {wanted}{hint}")));
         }
         let companions = Arc::new(companions);
         let define = |id: &str, policies: Vec<Placed<Manifest>>| {
@@ -134,7 +129,8 @@ impl AdmissionPolicies {
             let entry = Entry { admission, allowed_to_mutate: Some(true), ..Entry::default() };
             Some(Definition { doubts, ..Definition::new(id.to_owned(), entry, origin) })
         };
-        let (mutating, validating): (Vec<_>, _) = self.policies.into_iter().partition(|it| it.0.phase == Phase::Mutate);
+        let (mutating, validating): (Vec<_>, _) =
+            self.policies.into_values().partition(|it| it.0.phase == Phase::Mutate);
         let validating = validating.into_iter().filter_map(|policy| define(&policy.0.name.clone(), vec![policy]));
         (define(MUTATING_ID, mutating).into_iter().chain(validating).collect(), strays)
     }
