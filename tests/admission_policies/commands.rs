@@ -1,5 +1,6 @@
 //! The same policies in each subcommand.
 
+use super::generate::{CUSTOM_GROUP, fixtures};
 use super::{check, config_map, mutating, rules, run, stream, validating, with};
 use crate::support::{Cluster, Ran, Scratch, Server, review};
 use serde_json::{Value, json};
@@ -29,6 +30,17 @@ fn serve_patches_denies_and_annotates() {
     let failures = annotations["validation.policy.admission.k8s.io/validation_failure"].as_str().unwrap();
     let failure = json!({"message": "too many", "policy": "p", "binding": "b", "expressionIndex": 0, "validationActions": ["Deny", "Audit"]});
     assert_eq!(serde_json::from_str::<Value>(failures).unwrap(), json!([failure]));
+}
+
+#[test]
+fn serve_merges_by_a_crd_of_its_context() {
+    let (dir, on_widgets) = (Scratch::new(), json!({"matchConstraints": rules(CUSTOM_GROUP, "widgets")}));
+    dir.write("p.yaml", stream(&mutating("m", "Object{spec: Object.spec{colour: 'red'}}", on_widgets)));
+    dir.write("context.yaml", stream(&fixtures()));
+    let server = Server::start(dir.command(&["serve", "--policies", "p.yaml", "--context", "context.yaml"]));
+    let widget = with(object("1"), json!({"apiVersion": format!("{CUSTOM_GROUP}/v1"), "kind": "Widget", "data": null}));
+    let answer = server.ask("/mutate", &review(&widget, &Value::Null));
+    assert!(answer["patch"].is_string(), "{answer}");
 }
 
 #[test]

@@ -51,7 +51,9 @@ impl Initial {
             );
             fill_indexes(engine, &stored, may_lack_cluster)
         };
-        Ok(Objects::Fixed { fill: Mutex::new(Box::new(fill)), namespaces: engine.namespaces })
+        let mut shared = Engine::new(Vec::new(), engine.namespaces);
+        shared.schemas = engine.schemas;
+        Ok(Objects::Fixed { fill: Mutex::new(Box::new(fill)), shared })
     }
 
     /// The future resolves once the manager has been given the file, and may be told of ClusterPolicies.

@@ -12,7 +12,7 @@ use tokio::task::spawn_blocking;
 use tokio::time::sleep;
 use tokio_util::task::AbortOnDropHandle;
 use usher_core::digest::Digest;
-use usher_core::engine::{Engine, Namespaces, Policy};
+use usher_core::engine::{Engine, Policy};
 
 /// Compiling takes whole cores and much memory. Built-ins need none, and do not queue.
 const COMPILES_AT_ONCE: usize = 2;
@@ -32,7 +32,8 @@ pub enum Objects {
     /// `fill` gives an engine's policies their objects, or refuses them.
     Fixed {
         fill: Mutex<Fill>,
-        namespaces: Arc<Namespaces>,
+        /// With no policies: the Namespaces and the schemas that every engine shares.
+        shared: Engine,
     },
 }
 
@@ -49,10 +50,14 @@ impl LoadContext {
         Self { loader, objects, compiles: Arc::new(Semaphore::new(COMPILES_AT_ONCE)), changed: Notify::new() }
     }
 
-    pub fn namespaces(&self) -> Arc<Namespaces> {
+    pub fn engine(&self, policies: Vec<Arc<Policy>>) -> Engine {
         match &self.objects {
-            Objects::Cluster(cluster) => cluster.namespaces.clone(),
-            Objects::Fixed { namespaces, .. } => namespaces.clone(),
+            Objects::Cluster(cluster) => Engine::new(policies, cluster.namespaces.clone()),
+            Objects::Fixed { shared, .. } => {
+                let mut engine = Engine::new(policies, shared.namespaces.clone());
+                engine.schemas = shared.schemas.clone();
+                engine
+            }
         }
     }
 
@@ -94,8 +99,8 @@ impl LoadContext {
         let loading = spawn_blocking(move || {
             let _turn = turn;
             let policy = own.loader.pinned_policy(&definition, &pins).map_err(|problem| problem.to_string())?;
-            if let Objects::Fixed { fill, namespaces } = &own.objects {
-                fill.lock()(&Engine::new(vec![policy.clone()], namespaces.clone())).map_err(|it| format!("{it:#}"))?;
+            if let Objects::Fixed { fill, .. } = &own.objects {
+                fill.lock()(&own.engine(vec![policy.clone()])).map_err(|it| format!("{it:#}"))?;
             }
             let has_one_module = matches!(definition.entry.body(), Body::Module(_));
             Ok((policy, pins.loaded().into_values().next().filter(|_| has_one_module)))

@@ -21,7 +21,7 @@ use source::{PolicySource, Version};
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 use tokio::sync::watch;
-use usher_core::engine::{Engine, Policy};
+use usher_core::engine::Policy;
 
 /// A ClusterPolicy, as far as running it goes.
 pub struct Declared {
@@ -207,7 +207,7 @@ impl PolicyManager {
                 .filter(is_new)
                 .flat_map(|policy| policy.cautions())
                 .for_each(|caution| tracing::warn!("{caution}"));
-            self.webhook.set_engine(Engine::new(policies.clone(), self.context.namespaces()));
+            self.webhook.set_engine(self.context.engine(policies.clone()));
         }
         if current.is_none() {
             tracing::info!("ready");
