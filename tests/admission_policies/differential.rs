@@ -165,7 +165,8 @@ impl Trial {
         // Only a review has a code.
         let is_by_mutation = !message.contains(" is forbidden: ") && old.is_none();
         let object = if is_by_mutation { stable(&usher.unmutated) } else { usher.unmutated.clone() };
-        let request = review(&object, old.unwrap_or(&Value::Null));
+        let mut request = review(&object, old.unwrap_or(&Value::Null));
+        request["request"]["requestKind"] = request["request"]["kind"].clone();
         self.dir
             .write("one.yaml", stream(case.manifests.iter().chain(&fixtures()[..1])))
             .write("review.json", request.to_string());
@@ -184,7 +185,9 @@ impl Trial {
         let url = format!("{}{}", self.cluster.url, case.collection);
         let request = match old {
             Some(old) => {
-                let version = json!({"metadata": {"resourceVersion": old["metadata"]["resourceVersion"]}});
+                // As after an apply, the object keeps its identity.
+                let kept = ["resourceVersion", "uid", "creationTimestamp"].map(|key| (key, &old["metadata"][key]));
+                let version = json!({"metadata": BTreeMap::from(kept)});
                 self.client.put(format!("{url}/{}?dryRun=All", case.name)).json(&with(object.clone(), version))
             }
             None => self.client.post(format!("{url}?dryRun=All")).json(object),

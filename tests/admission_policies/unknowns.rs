@@ -28,6 +28,7 @@ fn the_authorizer_the_user_and_the_namespace_never_pass_unknown() {
         let mutation = format!("({expression}) ? Object{{}} : Object{{immutable: true}}");
         check(&mutating("m", &mutation, json!({"failurePolicy": "Ignore"})), &[object()], &[]).exits(2).says(reason);
     }
+    run(&["check", "--as", "mallory"], &ignoring(unknown[1].0, json!({}), json!({})), &[object()], &[]).exits(1);
     let selector = json!({"matchResources": {"namespaceSelector": {"matchLabels": {"env": "prod"}}}});
     for policies in [
         ignoring("has(namespaceObject.metadata.labels.env)", json!({}), json!({})),
@@ -90,6 +91,13 @@ fn a_custom_kind_needs_its_crd_for_another_version_and_for_a_merge_beyond_metada
         .says("add its CRD");
     let labelling = mutating("m", "Object{metadata: Object.metadata{labels: {'team': 'a'}}}", on_things());
     run(&["mutate"], &labelling, &thing("v1"), &[]).exits(0).says("team: a");
+}
+
+#[test]
+fn a_file_has_a_uid_to_test_for_but_none_to_write() {
+    check(&validating("has(object.metadata.uid)", json!({}), json!({})), &[object()], &[]).exits(0);
+    let copying = mutating("m", "Object{data: {'owner': dyn(namespaceObject).metadata.uid}}", json!({}));
+    run(&["mutate"], &copying, &[object()], &[namespace("shop", json!({}))]).exits(2).says("only a cluster has");
 }
 
 #[test]

@@ -62,8 +62,8 @@ impl<'a> Call<'a> {
 
     /// Whether the cluster is known to lack this kind.
     pub fn lacks(&self, kind: &TypeMeta) -> Result<bool, Failure> {
-        if builtin_kinds::is_group(kind.group()) {
-            return Ok(!builtin_kinds::kinds().any(|(group, name)| kind.is(group, name)));
+        if let Some(exists) = exists_built_in(kind) {
+            return Ok(!exists);
         }
         let is_brought = self.companions.of_kind(kind).next().is_some();
         Ok(self.has_cluster() && !is_brought && self.request.services()?.schemas(kind, &self.waiter)?.is_none())
@@ -91,6 +91,11 @@ impl<'a> Call<'a> {
     pub fn object(&self, kind: &TypeMeta, json: Json) -> Object {
         Object { kind: kind.clone(), name: self.request.name.clone(), deleting: false, json }
     }
+}
+
+/// `None` outside Kubernetes' own groups.
+pub(crate) fn exists_built_in(kind: &TypeMeta) -> Option<bool> {
+    builtin_kinds::is_group(kind.group()).then(|| builtin_kinds::kinds().any(|(group, name)| kind.is(group, name)))
 }
 
 impl Surroundings for Call<'_> {

@@ -1,6 +1,7 @@
 //! The object on its way through the mutations. After each one it is decoded and given its defaults again.
 
 use crate::call::Call;
+use crate::identity;
 use crate::policy::Invocation;
 use crate::variables::Variables;
 use cel_admission::Change;
@@ -58,6 +59,9 @@ impl<'a> Draft<'a> {
                 Err(invalid) => return Ok(Err(Fault::OfPolicy(invalid.to_string()))),
             },
         };
+        if patched.contains(identity::UID) && !object.contains(identity::UID) {
+            return Err(Failure::Unavailable("it writes the uid of an object, which only a cluster has".to_owned()));
+        }
         let decode = |json: &Json| schemas.decode(&call.object(kind, json.clone()));
         let decoded = match decode(&patched) {
             Ok(decoded) if is_strict && !decoded.unknown_fields.is_empty() => {

@@ -11,6 +11,7 @@ mod call;
 mod companions;
 mod conditions;
 mod draft;
+mod identity;
 mod manifest;
 mod matching;
 mod mistakes;

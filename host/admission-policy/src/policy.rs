@@ -2,6 +2,7 @@
 
 use crate::call::Call;
 use crate::conditions::Conditions;
+use crate::identity;
 use crate::manifest::{Action, Binding, FailurePolicy, Manifest, PolicySpec};
 use crate::matching::Criteria;
 use crate::params::{Found, Params};
@@ -28,6 +29,7 @@ pub struct Policy {
     pub(crate) conditions: Conditions,
     pub(crate) expressions: Expressions,
     pub(crate) use_of_user: UseOfUser,
+    pub(crate) reads_identity: bool,
     pub(crate) bindings: Vec<Bound>,
 }
 
@@ -79,7 +81,9 @@ impl Policy {
         let patches = mutations.iter().flat_map(|it| it.json_patch.iter().chain(&it.apply_configuration));
         let deciding = variables.iter().map(|it| &it.expression).chain(validations.iter().map(|it| &it.expression));
         let deciding = deciding.chain(patches.map(|it| &it.expression));
+        let mut all = deciding.clone().chain(spec.match_conditions.iter().map(|it| &it.expression));
         Ok(Self {
+            reads_identity: all.any(|expression| identity::may_read(expression)),
             phase: *phase,
             name: name.clone(),
             constraints: Arc::new(Criteria::new(&spec.match_constraints)),

@@ -1,6 +1,7 @@
 //! What the expressions of one invocation read. Each variable is parsed when it is first read.
 
 use crate::call::Call;
+use crate::identity;
 use crate::policy::Invocation;
 use cel_admission::Inputs;
 use serde_json::{Value as Tree, json};
@@ -73,6 +74,12 @@ impl<'a> Variables<'a> {
         if self.are_for_conditions.get() { policy.conditions.use_of_user } else { policy.use_of_user }
     }
 
+    /// Of an object that is stored, or about to be.
+    fn with_identity(&self, json: &str) -> Option<Json> {
+        let is_needed = self.invocation.policy.reads_identity && !self.call.has_cluster();
+        is_needed.then(|| identity::completed(json, self.call.request)).flatten()
+    }
+
     fn request(&self) -> Result<String, Failure> {
         let mut tree = parse(&self.call.request.attributes()?)?;
         let Request { resource, .. } = self.call.request;
@@ -93,7 +100,8 @@ impl<'a> Variables<'a> {
         if name.is_empty() || self.are_for_conditions.get() {
             return Ok("null".to_owned());
         }
-        let mut tree = parse(&self.call.namespace(name)?)?;
+        let json = self.call.namespace(name)?;
+        let mut tree = parse(&self.with_identity(&json).unwrap_or(json))?;
         if let Some(members) = tree.as_object_mut() {
             members.retain(|key, _| key != "apiVersion" && key != "kind");
         }
@@ -114,14 +122,21 @@ impl<'a> Activation<'a> for Variables<'a> {
     fn variable(&self, name: &str, arena: &'a Arena) -> Result<Value<'a>, Error> {
         let read =
             |json: &'a str| Value::from_json(arena, json).map_err(|it| Failure::Unavailable(it.redacted().into()));
-        let cached = |(json, value): &(Option<&'a str>, OnceCell<Value<'a>>)| match value.get() {
-            Some(value) => Ok(*value),
-            None => read(json.unwrap_or("null")).map(|parsed| *value.get_or_init(|| parsed)),
+        let cached = |(json, value): &(Option<&'a str>, OnceCell<Value<'a>>), has_identity: bool| {
+            if let Some(value) = value.get() {
+                return Ok(*value);
+            }
+            let completed = json.filter(|_| has_identity).and_then(|json| self.with_identity(json));
+            let json = completed.map(|json| &*arena.alloc_str(&json)).or(*json);
+            read(json.unwrap_or("null")).map(|parsed| *value.get_or_init(|| parsed))
         };
+        let Request { offline, old_object, .. } = self.call.request;
+        // A new object gets its identity between the two phases.
+        let is_identified = self.invocation.policy.phase == Phase::Validate || old_object.is_some();
         let value = match name {
-            "object" => cached(&self.objects[0]),
-            "oldObject" => cached(&self.objects[1]),
-            "params" => cached(&self.objects[2]),
+            "object" => cached(&self.objects[0], *offline && is_identified),
+            "oldObject" => cached(&self.objects[1], *offline),
+            "params" => cached(&self.objects[2], true),
             "request" => self.request().and_then(|json| read(arena.alloc_str(&json))),
             "namespaceObject" => self.namespace().and_then(|json| read(arena.alloc_str(&json))),
             _ => Err(Failure::Unavailable(NO_AUTHORIZER.to_owned())),

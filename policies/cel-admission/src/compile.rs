@@ -38,6 +38,7 @@ pub struct Expressions {
     pub(crate) validations: Vec<CompiledValidation>,
     pub(crate) audit_annotations: Vec<(String, Program)>,
     pub(crate) mutations: Vec<(PatchType, Program)>,
+    pub(crate) is_strict: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -62,6 +63,7 @@ impl Expressions {
                 Ok((it.key.clone(), program))
             })?,
             mutations: each("mutations", spec.mutations, |_, it| compiler.mutation(it))?,
+            is_strict: spec.strict,
         })
     }
 

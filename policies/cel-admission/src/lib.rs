@@ -9,6 +9,7 @@ mod compile;
 mod field;
 mod json_patch;
 mod mutate;
+mod nesting;
 mod spec;
 mod validate;
 

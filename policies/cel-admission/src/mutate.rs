@@ -2,7 +2,7 @@
 
 use crate::json_patch::{self, Operation};
 use crate::validate::not_a;
-use crate::{Expressions, Inputs, PatchType};
+use crate::{Expressions, Inputs, PatchType, nesting};
 use serde_json::value::RawValue;
 use usher_cel::{Error, Value};
 
@@ -32,6 +32,9 @@ impl Expressions {
         match (patch_type, value) {
             (PatchType::ApplyConfiguration, Value::Object(root)) if root.type_name == "Object" => {
                 check_type_names(value, root.type_name)?;
+                if self.is_strict {
+                    nesting::check(value, inputs)?;
+                }
                 value.to_json().map(Change::Apply).map_err(explain)
             }
             (PatchType::ApplyConfiguration, _) => Err(explain(not_a("Object", value))),
