@@ -5,6 +5,7 @@ mod support;
 
 mod admission_policies;
 mod applying;
+mod adoption;
 mod authoring;
 mod cases;
 mod cel_rule;
@@ -28,3 +29,4 @@ mod rules;
 mod sandbox;
 mod serve;
 mod waiting;
+mod workloads;

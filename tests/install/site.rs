@@ -65,10 +65,15 @@ pub struct Site {
 
 impl Site {
     pub fn start() -> Option<Self> {
+        Self::start_with(&[])
+    }
+
+    /// With more flags for the API server.
+    pub fn start_with(flags: &[&str]) -> Option<Self> {
         // Several API servers that start at once starve each other on a small machine.
         static TURN: std::sync::Mutex<()> = std::sync::Mutex::new(());
         let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
-        let cluster = Cluster::start()?;
+        let cluster = Cluster::start_with(flags)?;
         cluster.create_namespace(SYSTEM);
         Some(Self { replicas: Mutex::default(), front: Front::start(), cluster, _turn })
     }

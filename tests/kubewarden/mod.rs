@@ -37,7 +37,7 @@ fn with(mut entry: Value, keys: Value) -> Value {
 }
 
 /// An entry for the guest that does what its settings say. Its time limit outlasts a busy machine.
-fn puppet(act: Value) -> Value {
+pub fn puppet(act: Value) -> Value {
     json!({"module": guest("puppet"), "settings": act, "timeoutEvalSeconds": 20})
 }
 

@@ -68,6 +68,12 @@ pub struct Group {
 }
 
 impl Api {
+    /// Asks the cluster only if it has not told of this kind before.
+    pub(super) async fn discover_once(&self, kind: &TypeMeta) -> Result<Option<ApiResource>, ApiError> {
+        let known = self.discovered.lock().get(kind).cloned();
+        if known.is_some() { Ok(known) } else { self.discover(kind).await }
+    }
+
     /// Asks the cluster now. `None` means that it has no such kind, as when a CRD is not installed.
     pub async fn discover(&self, kind: &TypeMeta) -> Result<Option<ApiResource>, ApiError> {
         if let Some(served) = self.find(kind).await? {

@@ -42,8 +42,7 @@ impl LastMade {
 }
 
 async fn search(api: &Api, (kind, namespace, owners): &Question) -> Result<Option<Json>, ApiError> {
-    let known = api.discovered.lock().get(kind).cloned();
-    let Some(served) = (if known.is_some() { known } else { api.discover(kind).await? }) else { return Ok(None) };
+    let Some(served) = api.discover_once(kind).await? else { return Ok(None) };
     let mut list = api.list(&served, &Selection { namespace: Some(namespace.clone()), ..Selection::default() });
     let rank = |Stored { object, .. }: Stored| {
         let theirs = Owners::of(kind, &object.json).filter(|theirs| theirs.topmost == owners.topmost)?;

@@ -15,6 +15,7 @@ mod last_made;
 mod list;
 mod metrics;
 pub mod namespaces;
+pub mod pod_defaults;
 mod reflector;
 mod remote;
 mod retries;

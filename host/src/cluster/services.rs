@@ -68,8 +68,7 @@ impl Services for ClusterServices {
 
     fn get(&self, kind: &TypeMeta, name: &NamespacedName, waiter: &Waiter) -> Result<Option<Json>, Failure> {
         let get = async {
-            let known = self.api.discovered.lock().get(kind).cloned();
-            let Some(served) = (if known.is_some() { known } else { self.api.discover(kind).await? }) else {
+            let Some(served) = self.api.discover_once(kind).await? else {
                 return Ok(None);
             };
             // A module need not know a kind's scope, and may pass on its request's namespace.

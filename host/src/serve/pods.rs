@@ -2,10 +2,11 @@
 
 use super::Webhook;
 use super::scope::Scope;
+use crate::cluster::pod_defaults;
 use crate::workload::{self, Runner};
 use tokio::time::{Instant, timeout_at};
 use usher_apiserver::ApiServer;
-use usher_core::engine::{Engine, Phase, Review};
+use usher_core::engine::{Engine, Phase, Review, Verdict};
 use usher_core::workload::CausedPod;
 
 /// The Pod is built on the thread that read the request, which other requests share.
@@ -19,10 +20,22 @@ impl Webhook {
             return pod.report_unjudged(&reason, &mut review.verdict);
         }
         let deadline = deadline - deadline.saturating_duration_since(Instant::now()) / 2;
-        let (runner, server) = (Scheduled { webhook: self, engine, deadline }, ApiServer::default());
-        if timeout_at(deadline, workload::judge(&runner, &server, pod, &mut review.verdict)).await.is_err() {
-            pod.report_unjudged("the policies did not answer in time", &mut review.verdict);
+        let (runner, mut verdict) = (Scheduled { webhook: self, engine, deadline }, Verdict::default());
+        let judged = async {
+            workload::judge(&runner, &ApiServer::default(), pod, &mut verdict).await;
+            // A LimitRange may supply what a policy misses. Only a Pod with findings is worth that call.
+            let Some(cluster) = self.cluster.get().filter(|_| !verdict.findings.is_empty()) else { return };
+            let namespace = Some(&*review.request.name.namespace);
+            let ranges = pod_defaults::fetch(&cluster.api, &[pod_defaults::LIMIT_RANGES], namespace).await;
+            if !ranges.is_empty() {
+                verdict = Verdict::default();
+                workload::judge(&runner, &ApiServer::from_objects(&ranges), pod, &mut verdict).await;
+            }
+        };
+        if timeout_at(deadline, judged).await.is_err() && verdict.findings.is_empty() {
+            pod.report_unjudged("the policies did not answer in time", &mut verdict);
         }
+        review.verdict.findings.extend(verdict.findings);
     }
 }
 

@@ -25,6 +25,8 @@ rules:
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [get, list, watch]
+  # To predict the requests and limits of a workload's Pods.
+  - {apiGroups: [""], resources: [limitranges], verbs: [list]}
   # To learn which field a `scale` subresource changes.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]

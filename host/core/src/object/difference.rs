@@ -101,7 +101,26 @@ impl<'a> Search<'a> {
     }
 }
 
-impl Difference<'_> {
+impl<'a> Difference<'a> {
+    /// As if the innermost list item on the way to a field had been added. Without one, nothing has changed.
+    pub fn around(root: &'a Value, steps: &[Step]) -> Option<Self> {
+        let depth = steps.iter().rposition(|step| matches!(step, Step::Position(_))).map_or(0, |last| last + 1);
+        let mut trail: Vec<(Step, &Value)> = Vec::new();
+        for step in &steps[..depth] {
+            let parent = trail.last().map_or(root, |(_, value)| value);
+            let value = match step {
+                Step::Key(key) => parent.get(key),
+                Step::Position(at) => parent.get(at),
+            };
+            trail.push((step.clone(), value?));
+        }
+        let content = match trail.pop() {
+            Some((Step::Position(at), item)) => Content::List { added: vec![(at, item)] },
+            _ => Content::Map { old: root.as_object()?, set: Vec::new(), removed: Vec::new() },
+        };
+        Some(Self { root, trail, content })
+    }
+
     /// The new and changed values in their place.
     pub fn applied(&self, cut: Cut) -> Value {
         let content = match (&self.content, cut) {
@@ -122,11 +141,11 @@ impl Difference<'_> {
         self.wrap(content, cut)
     }
 
-    /// Takes a fault that lies beside the change out of [`Self::applied`]: it empties the fault's list, or else removes a
-    /// value that is there, or supplies one that is not. Returns false if the change would go with it.
-    pub fn disarm(&self, part: &mut Value, field: &str) -> bool {
-        let steps = field::steps(field);
-        steps.len() <= MAX_STEPS && disarm(part, &steps, &self.trail)
+    /// Takes the faults that lie beside the change out of [`Self::applied`]: it empties a fault's list, or else removes a
+    /// value that is there, or supplies one that is not. Returns whether there was any that could go.
+    pub fn disarm<'f>(&self, part: &mut Value, fields: impl Iterator<Item = &'f str>) -> bool {
+        let beside = fields.filter(|field| !self.holds(field)).map(field::steps);
+        beside.filter(|steps| steps.len() <= MAX_STEPS && disarm(part, steps, &self.trail)).count() > 0
     }
 
     /// Puts a map or list in its place.

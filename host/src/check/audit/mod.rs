@@ -7,7 +7,7 @@ pub mod admission_policies;
 mod pods;
 
 use super::stale::{self, Extent};
-use crate::cluster::{Api, ApiError, ApiResource, Selection, Stored, namespaces};
+use crate::cluster::{Api, ApiError, ApiResource, Selection, Stored, namespaces, pod_defaults};
 use crate::input::Diagnostic;
 use crate::report::{Judged, Report};
 use crate::workload;
@@ -45,9 +45,13 @@ pub async fn audit(api: &Api, engine: &Engine, namespace: Option<&str>) -> anyho
         audit.index(phase).await;
     }
     let selection = Selection { namespace: namespace.map(str::to_owned), ..Selection::default() };
-    let (server, mut on_pods, mut is_complete) = (ApiServer::default(), ReportedOnPods::default(), true);
+    let matched = audit.matched(&groups).await;
+    let has_next_pods = matched.iter().any(|it| engine.policies().iter().any(|policy| may_judge_pods(policy, it)));
+    let defaults =
+        if has_next_pods { pod_defaults::fetch(api, &pod_defaults::ALL, namespace).await } else { Vec::new() };
+    let (server, mut on_pods, mut is_complete) = (ApiServer::from_objects(&defaults), ReportedOnPods::default(), true);
     // Pods sort before the workloads that make them.
-    for served in audit.matched(&groups).await.iter().filter(|served| served.namespaced || namespace.is_none()) {
+    for served in matched.iter().filter(|served| served.namespaced || namespace.is_none()) {
         let is_only_for_pods = !engine.policies().iter().any(|policy| may_judge(policy, served));
         let judge = |Stored { object, .. }: &Stored| {
             let mut review = mutated(engine, served, object);
@@ -171,8 +175,7 @@ impl Audit<'_> {
             }
         }
         matched.retain(|served| {
-            let request = Request::for_resource(&served.kind, &served.plural, served.namespaced);
-            self.engine.policies().iter().any(|policy| may_judge(policy, served) || policy.may_judge_pods_of(&request))
+            self.engine.policies().iter().any(|policy| may_judge(policy, served) || may_judge_pods(policy, served))
         });
         for served in &mut matched {
             let asked =
@@ -213,6 +216,10 @@ impl Audit<'_> {
 fn may_judge(policy: &Policy, served: &ApiResource) -> bool {
     let request = Request::for_resource(&served.kind, &served.plural, served.namespaced);
     policy.matcher.covers(&request) && !policy.matcher.excludes_from_wildcard(&request)
+}
+
+fn may_judge_pods(policy: &Policy, served: &ApiResource) -> bool {
+    policy.may_judge_pods_of(&Request::for_resource(&served.kind, &served.plural, served.namespaced))
 }
 
 fn mutated(engine: &Engine, served: &ApiResource, object: &Object) -> Review {

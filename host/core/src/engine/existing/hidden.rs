@@ -1,14 +1,14 @@
 //! Looks for a new fault that a module's answer left out, by showing it one change at a time.
 
 use super::Comparison;
-use super::likeness::{Known, errors, words};
+use super::likeness::{Known, errors};
 use crate::engine::{Failure, Outcome, Remark};
 use crate::object::difference::{Cut, Difference};
 use crate::object::field;
 use serde_json::Value;
 
 /// How often the faults that stand before a change are taken out of the way.
-const MAX_ROUNDS: usize = 4;
+pub(super) const MAX_ROUNDS: usize = 4;
 
 impl Comparison<'_> {
     /// Some modules fail on a bare change, and others get past an old fault only if that is gone. So both cuts are tried.
@@ -24,8 +24,7 @@ impl Comparison<'_> {
                 if found.is_some() {
                     return Ok(found);
                 }
-                let elsewhere = errors(&answer).filter(|it| cut == Cut::OtherItems && !difference.holds(&it.field));
-                if elsewhere.filter(|it| difference.disarm(&mut part, &it.field)).count() == 0 {
+                if cut == Cut::Bare || !difference.disarm(&mut part, errors(&answer).map(|it| &*it.field)) {
                     break;
                 }
             }
@@ -55,7 +54,7 @@ impl Comparison<'_> {
     }
 
     /// `None` if the module cannot cope with what is missing.
-    fn ask_about_part(&self, part: &Value) -> Result<Option<Outcome>, Failure> {
+    pub(super) fn ask_about_part(&self, part: &Value) -> Result<Option<Outcome>, Failure> {
         match self.ask(self.creation(part.to_string().into())) {
             Err(Failure::Crashed { .. } | Failure::Reported(_)) => Ok(None),
             answer => answer.map(Some),
@@ -67,10 +66,10 @@ impl Comparison<'_> {
 fn at_changed_field(answer: &Outcome, part: &Value, difference: &Difference, known: &Known) -> Option<Remark> {
     errors(answer).filter(|it| difference.holds(&it.field)).find_map(|remark| {
         let field = difference.renumber(&remark.field);
-        let is_alike = known.shapes.contains(&words(&field, false)) || known.says(remark, answer);
         // A module that gave one error may stop at the first. Cutting can take a value away, but cannot spoil one.
         let is_bad_value = || field::get(part, &remark.field).is_some_and(|it| !it.is_object() && !it.is_array());
-        let is_new = (is_alike || known.count == 1 && is_bad_value()) && !known.fields.contains(field.as_str());
+        let is_new = (known.has_alike(remark, answer) || known.count == 1 && is_bad_value())
+            && !known.fields.contains(field.as_str());
         is_new.then(|| in_whole(remark, field, difference))
     })
 }

@@ -39,7 +39,7 @@ pub(super) fn existing(outcome: &Outcome, earlier: &[Outcome], versions: &mut Ve
 pub(super) struct Known<'a> {
     pub fields: HashSet<&'a str>,
     /// The fields without their list positions.
-    pub shapes: HashSet<Vec<&'a str>>,
+    shapes: HashSet<Vec<&'a str>>,
     wordings: HashSet<Vec<&'a str>>,
     pub count: usize,
 }
@@ -54,6 +54,18 @@ impl<'a> Known<'a> {
         }
     }
 
+    /// One in the same words, or at the same field of any list item.
+    pub(super) fn has_alike(&self, remark: &Remark, answer: &Outcome) -> bool {
+        self.shapes.contains(&words(&remark.field, false)) || self.says(remark, answer)
+    }
+
+    /// One that says all that this does, in the singular or the plural.
+    pub(super) fn has_every_word(&self, remark: &Remark, answer: &Outcome) -> bool {
+        let stems = |words: &[&str]| words.iter().map(|it| it.trim_end_matches('s').to_owned()).collect::<HashSet<_>>();
+        let own = stems(&wording(remark, answer, true));
+        self.wordings.iter().any(|other| own.is_subset(&stems(other)))
+    }
+
     pub(super) fn says(&self, remark: &Remark, answer: &Outcome) -> bool {
         self.wordings.contains(&wording(remark, answer, true))
     }
@@ -61,7 +73,7 @@ impl<'a> Known<'a> {
 
 /// What tells one error's text from another's. The order of its words does not, as some modules print hash sets. A group
 /// always gives the same message, so its members' reasons count too.
-fn wording<'a>(remark: &'a Remark, answer: &'a Outcome, with_numbers: bool) -> Vec<&'a str> {
+pub(super) fn wording<'a>(remark: &'a Remark, answer: &'a Outcome, with_numbers: bool) -> Vec<&'a str> {
     let reasons = answer.remarks.iter().skip(1).take_while(|it| it.cause.is_some());
     let mut all: Vec<_> = [remark].into_iter().chain(reasons).flat_map(|it| words(&it.message, with_numbers)).collect();
     all.sort_unstable();
@@ -69,7 +81,7 @@ fn wording<'a>(remark: &'a Remark, answer: &'a Outcome, with_numbers: bool) -> V
 }
 
 /// A list position, as in `containers[1]`, is always left out.
-pub(super) fn words(text: &str, with_numbers: bool) -> Vec<&str> {
+fn words(text: &str, with_numbers: bool) -> Vec<&str> {
     let is_gap = |letter: char| letter.is_whitespace() || "[](){},;\"'#".contains(letter);
     let (mut found, mut is_subscript) = (Vec::new(), false);
     for piece in text.split_inclusive(is_gap) {

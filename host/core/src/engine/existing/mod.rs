@@ -11,13 +11,14 @@
 
 mod hidden;
 mod likeness;
+mod uncovered;
 
 use super::{Failure, Operation, Outcome, Policy, Remark, Request, Severity, TimeBudget, Waiter};
 use crate::index::View;
 use crate::object::versions::Versions;
 use crate::object::{self, Json, Object, TypeMeta};
 use crate::workload;
-use likeness::{Known, existing, is_error};
+use likeness::{Known, errors, existing, is_error};
 use serde::Deserialize;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -25,6 +26,9 @@ use std::time::{Duration, Instant};
 
 /// An update that changes more maps and lists than this is judged as a new object would be.
 const MAX_DIFFERENCES: usize = 256;
+
+/// Each of these errors takes further calls, and with more of them an update is hardly a repair.
+const MAX_UNCOVERED: usize = 16;
 
 /// For all further calls together, on a thread that other requests share.
 const INLINE_TIME: Duration = Duration::from_millis(5);
@@ -121,7 +125,10 @@ impl Comparison<'_> {
 
         let (Ok(new), Ok(old)) = (object::tree(new), object::tree(old)) else { return Ok(None) };
         let mut versions = Versions::new(&new, &old);
-        let existing = existing(outcome, &earlier, &mut versions);
+        let mut existing = existing(outcome, &earlier, &mut versions);
+        for (remark, is_existing) in errors(outcome).zip(&mut existing).filter(|it| !*it.1).take(MAX_UNCOVERED) {
+            *is_existing = self.was_covered((remark, outcome), &earlier, [&new, &old])?;
+        }
         let mut waived = outcome.clone();
         for (remark, _) in waived.remarks.iter_mut().filter(|it| is_error(it)).zip(existing).filter(|it| it.1) {
             (remark.severity, remark.existing) = (Severity::Warning, true);
