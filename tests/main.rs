@@ -4,8 +4,8 @@
 mod support;
 
 mod admission_policies;
-mod applying;
 mod adoption;
+mod applying;
 mod authoring;
 mod cases;
 mod cel_rule;

@@ -41,12 +41,9 @@ fn an_old_fault_warns_and_a_new_one_behind_it_denies() {
     let from_old = |new: Value| passes(&policies, &server, &new, &old);
 
     let labelled = merged(old.clone(), json!({"metadata": {"labels": {"team": "shop"}}}));
-    let warning = "web warning spec.containers[0].image: refused (existing violation)";
-    assert_eq!(findings(&check(&policies, std::slice::from_ref(&labelled), std::slice::from_ref(&old))), [warning]);
-    assert_eq!(
-        server.ask("/validate", &review(&labelled, &old))["warnings"],
-        json!(["p: refused (existing violation)"])
-    );
+    let warnings = [0, 2].map(|at| format!("web warning spec.containers[{at}].image: refused (existing violation)"));
+    assert_eq!(findings(&check(&policies, std::slice::from_ref(&labelled), std::slice::from_ref(&old))), warnings);
+    assert_eq!(server.ask("/validate", &review(&labelled, &old))["warnings"][0], "p: refused (existing violation)");
     assert_eq!(server.ask("/validate", &review(&old, &Value::Null))["allowed"], false);
     check(&json!({"p": on_pods(all)}), &[labelled], std::slice::from_ref(&old)).exits(1);
 
@@ -75,6 +72,24 @@ fn a_message_that_names_every_item_may_shrink_and_not_grow() {
         let new = [0, 1, 2].map(|at| bits >> at & 1 == 1);
         assert_eq!(passes(&policies, &server, &privileged(new), &privileged(old)), !new[1], "{new:?}");
     }
+    let mut upgraded = privileged(old);
+    upgraded["spec"]["containers"][0]["image"] = "web:2".into();
+    assert!(passes(&policies, &server, &upgraded, &privileged(old)));
+}
+
+#[test]
+fn a_policy_that_names_only_its_first_fault_hides_no_new_one() {
+    let first = "object.spec.containers.filter(c, c.image.endsWith(':latest'))";
+    let validation = json!({
+        "expression": format!("size({first}) == 0"),
+        "messageExpression": format!("{first}[0].name + ' needs a tag'"),
+    });
+    let policies = lenient(merged(on_pods(""), json!({"settings": {"validations": [validation]}})));
+    let (server, _dir) = serve(&policies);
+    let with = |image| pod(json!({"containers": containers(&[("a", "a:latest"), ("b", image)])}));
+    let labelled = merged(with("b:1"), json!({"metadata": {"labels": {"team": "shop"}}}));
+    assert!(passes(&policies, &server, &labelled, &with("b:1")));
+    assert!(!passes(&policies, &server, &with("b:latest"), &with("b:1")));
 }
 
 #[test]
@@ -110,7 +125,10 @@ fn an_object_that_enters_the_policy_is_new_to_it() {
 
 #[test]
 fn a_rule_about_changes_is_never_waived() {
-    let policies = lenient(on_pods("oldObject != null && object.metadata.labels == oldObject.metadata.labels"));
+    let mut entry = on_pods("oldObject != null && object.metadata.labels == oldObject.metadata.labels");
+    entry["rules"][0]["operations"] = json!(["UPDATE"]);
+    entry["settings"]["validations"][0]["fieldPath"] = "spec".into();
+    let policies = lenient(entry);
     let of_team = |team| merged(pod(json!({"containers": []})), json!({"metadata": {"labels": {"team": team}}}));
     assert!(!passes(&policies, &serve(&policies).0, &of_team("a"), &of_team("b")));
 }

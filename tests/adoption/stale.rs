@@ -29,6 +29,6 @@ fn stale_exceptions_are_reported_as_far_as_the_run_can_tell() {
         )
     };
     let mended = at("mended", "what it covers passes without it");
-    assert_eq!(stale(&[]), [mended.clone(), at("gone", "it covers nothing that the policy judges")]);
+    assert_eq!(stale(&[]), [mended.clone(), at("gone", "it covers nothing that the policy judged here")]);
     assert_eq!(stale(&["apps/all.yaml"]), [mended], "the other may be in another file");
 }

@@ -111,12 +111,13 @@ impl Comparison<'_> {
         let is_update = request.operation == Operation::Update;
         let Some(new) = &request.object else { return Ok(None) };
 
-        // A fault is the old object's own if it is found both in creating that and in an update that changes nothing.
-        // A rule that compares versions objects to one of these at most.
-        let created = self.creation(old.clone());
-        let unchanged = is_update.then(|| Request { object: Some(old.clone()), ..request.clone() });
-        let matcher = &self.policy.matcher;
-        let was_judged = matcher.admits_content(&created) || unchanged.iter().any(|it| matcher.admits_content(it));
+        // A fault is the old object's own if creating that would be denied for it. A policy for updates alone may compare
+        // versions, and deny any creation. So it must also find the fault in an update that changes nothing.
+        let (created, matcher) = (self.creation(old.clone()), &self.policy.matcher);
+        let judges_creation = matcher.covers(&created) && matcher.admits_content(&created);
+        let unchanged =
+            (is_update && !judges_creation).then(|| Request { object: Some(old.clone()), ..request.clone() });
+        let was_judged = judges_creation || unchanged.iter().any(|it| matcher.admits_content(it));
         if !was_judged || !matcher.module_covers(&created) || !self.new_keys_are_safe(outcome, new, old)? {
             return Ok(None);
         }
