@@ -12,7 +12,7 @@ use std::sync::Arc;
 use usher_cel::{Env, Type};
 use usher_core::engine::{Failure, Phase, Request};
 use usher_core::index::Stores;
-use usher_core::object::{Object, TypeMeta};
+use usher_core::object::{Object, TypeMeta, builtin_kinds, edit};
 
 /// Kubernetes lets a stored policy use functions that it still refuses in a new one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -102,6 +102,16 @@ impl Policy {
         self.spec.failure_policy == FailurePolicy::Fail
     }
 
+    /// The API server keeps its own kinds without `apiVersion` and `kind`, and puts them back for validation only.
+    fn as_shown(&self, mut param: Object) -> Object {
+        if self.phase == Phase::Mutate && builtin_kinds::is_group(param.kind.group()) {
+            for key in ["apiVersion", "kind"] {
+                param.json = edit::with_member(&param.json, key, None).unwrap_or(param.json);
+            }
+        }
+        param
+    }
+
     /// `request` is the call's, or that after some mutations.
     pub(crate) fn steps<'a>(&'a self, call: &Call, request: &Request) -> Result<Vec<Step<'a>>, Failure> {
         let Some(version) = self.constraints.version(request, call).transpose() else { return Ok(Vec::new()) };
@@ -130,7 +140,7 @@ impl Policy {
                 continue;
             };
             match params.find(call)? {
-                Found::Params(found) => steps.extend(found.into_iter().map(Some).map(invoke)),
+                Found::Params(found) => steps.extend(found.into_iter().map(|it| invoke(Some(self.as_shown(it))))),
                 Found::Misconfigured(why) => steps.extend(misconfigured(why)),
                 Found::Nothing(namespace) => match params.not_found_error().and_then(misconfigured) {
                     Some(denial) => steps.push(denial),
