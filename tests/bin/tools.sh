@@ -49,3 +49,10 @@ install_control_plane() {
   from_conda_forge etcd:etcd kube-apiserver:kubernetes-server=1.34 kubectl:kubernetes-client=1.34
   from_debian openssl:openssl curl:curl ps:procps git:git
 }
+
+install_test_tools() {
+  install_control_plane
+  from_conda_forge helm:kubernetes-helm kustomize:kustomize cosign:cosign=3 oras:oras
+  from_debian docker-registry:docker-registry chromium:chromium xmllint:libxml2-utils
+  from_pypi componentize-py:componentize-py==0.25.1 jsonschema:jsonschema==4.26.0
+}
