@@ -62,14 +62,14 @@ fn an_old_fault_warns_and_a_new_one_behind_it_denies() {
 fn a_message_that_names_every_item_may_shrink_and_not_grow() {
     let policies = lenient(json!({"module": "builtin:pod-security", "settings": {"level": "baseline"}}));
     let (server, _dir) = serve(&policies);
-    let privileged = |which: [bool; 3]| {
+    let privileged = |which: [bool; 4]| {
         let container = |(name, it)| json!({"name": name, "image": "web:1", "securityContext": {"privileged": it}});
-        let containers: Value = ["a", "b", "c"].into_iter().zip(which).map(container).collect();
-        pod(json!({"containers": containers}))
+        let all: Vec<Value> = ["a", "b", "c", "d"].into_iter().zip(which).map(container).collect();
+        pod(json!({"containers": all[..3], "initContainers": all[3..]}))
     };
-    let old = [true, false, true];
-    for bits in 0..8 {
-        let new = [0, 1, 2].map(|at| bits >> at & 1 == 1);
+    let old = [true, false, true, true];
+    for bits in 0..16 {
+        let new = [0, 1, 2, 3].map(|at| bits >> at & 1 == 1);
         assert_eq!(passes(&policies, &server, &privileged(new), &privileged(old)), !new[1], "{new:?}");
     }
     let mut upgraded = privileged(old);

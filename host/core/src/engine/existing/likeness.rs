@@ -59,11 +59,10 @@ impl<'a> Known<'a> {
         self.shapes.contains(&words(&remark.field, false)) || self.says(remark, answer)
     }
 
-    /// One that says all that this does, in the singular or the plural.
+    /// One that says all that this does.
     pub(super) fn has_every_word(&self, remark: &Remark, answer: &Outcome) -> bool {
-        let stems = |words: &[&str]| words.iter().map(|it| it.trim_end_matches('s').to_owned()).collect::<HashSet<_>>();
-        let own = stems(&wording(remark, answer, true));
-        self.wordings.iter().any(|other| own.is_subset(&stems(other)))
+        let own = wording(remark, answer, true);
+        self.wordings.iter().any(|other| adds_no_word(&own, other))
     }
 
     pub(super) fn says(&self, remark: &Remark, answer: &Outcome) -> bool {
@@ -78,6 +77,12 @@ pub(super) fn wording<'a>(remark: &'a Remark, answer: &'a Outcome, with_numbers:
     let mut all: Vec<_> = [remark].into_iter().chain(reasons).flat_map(|it| words(&it.message, with_numbers)).collect();
     all.sort_unstable();
     all
+}
+
+/// The singular counts as the plural.
+pub(super) fn adds_no_word<T: AsRef<str>>(new: &[T], old: &[T]) -> bool {
+    let old: HashSet<&str> = old.iter().map(|word| word.as_ref().trim_end_matches('s')).collect();
+    new.iter().all(|word| old.contains(word.as_ref().trim_end_matches('s')))
 }
 
 /// A list position, as in `containers[1]`, is always left out.

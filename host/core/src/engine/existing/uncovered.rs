@@ -1,11 +1,12 @@
 //! Recognises an old fault that looks new because another was mended.
 //!
 //! A module may report only the first list item that is at fault, or name all of them in one message. Mending one item then
-//! changes its answer about the others. Cut down to the item in question, the two versions get the same answer again.
+//! changes its answer about the others. Cut down to the item in question, the two versions get the same answer again,
+//! or the new one a shorter one.
 
 use super::Comparison;
 use super::hidden::MAX_ROUNDS;
-use super::likeness::{Known, errors, wording};
+use super::likeness::{Known, adds_no_word, errors, wording};
 use crate::engine::{Failure, Outcome, Remark};
 use crate::object::difference::{Cut, Difference};
 use crate::object::field::{self, Step};
@@ -22,15 +23,19 @@ impl Comparison<'_> {
     ) -> Result<bool, Failure> {
         let before = Versions::new(new, old).counterpart(&remark.field);
         let earlier: Vec<Known> = earlier.iter().map(Known::of).collect();
-        if remark.field.is_empty() || !before.is_unchanged() || !earlier.iter().all(|it| it.has_alike(remark, outcome))
-        {
+        let is_akin = |known: &Known| known.has_alike(remark, outcome) || known.has_every_word(remark, outcome);
+        if remark.field.is_empty() || !before.is_unchanged() || !earlier.iter().all(is_akin) {
             return Ok(false);
         }
         let now = self.said_of(new, &Versions::new(new, new).counterpart(&remark.field).steps)?;
         // If the message speaks of other items too, none of them may be new to it.
         let is_no_wider = now.iter().any(|it| *it == wording(remark, outcome, true))
             || earlier.iter().all(|it| it.has_every_word(remark, outcome));
-        Ok(!now.is_empty() && is_no_wider && now == self.said_of(old, &before.steps)?)
+        if now.is_empty() || !is_no_wider {
+            return Ok(false);
+        }
+        let then = self.said_of(old, &before.steps)?;
+        Ok(now.len() == then.len() && now.iter().zip(&then).all(|(now, then)| adds_no_word(now, then)))
     }
 
     /// The wording of each error at a field, once nothing else is in the way.
