@@ -30,7 +30,10 @@ fn the_cluster_does_what_check_predicts() {
     let policies = json!({"tags": tags});
     let selector = json!({"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "limited"}}});
     let requests = merged(on_pods("has(object.spec.containers[0].resources.requests)"), selector);
-    site.add(site.install_chart(&json!({"tags": tags, "requests": requests}))(&[]));
+    // The key in the chart's values is what gives usher the right to list Pods.
+    let values = json!({"requests": merged(requests.clone(), json!({"existingViolations": "warn"}))});
+    site.add(site.install_chart(&values)(&[]));
+    site.declare("tags", &tags);
     let fresh = workload("Deployment", "fresh", "web:latest");
     wait_until("a dry run is warned of", || {
         let file = cluster.file(fresh.to_string());

@@ -49,6 +49,16 @@ fn nothing_is_reported_twice() {
 }
 
 #[test]
+fn a_policy_on_the_creation_of_any_kind_leaves_updates_alone() {
+    let names = json!({"module": "builtin:naming-convention", "settings": {"prefix": "shop"}});
+    let selected = merged(names.clone(), json!({"objectSelector": {"matchLabels": {"app": "web"}}}));
+    let old = merged(bad("Deployment"), json!({"metadata": {"labels": {"app": "web"}}}));
+    let new = merged(old.clone(), json!({"spec": {"replicas": 2}}));
+    let ran = check(&json!({"names": names, "selected": selected}), &[new], &[old]).exits(0);
+    assert_eq!(ran.json()["coverage"]["policies"], json!({"names": 0, "selected": 0}));
+}
+
+#[test]
 fn selectors_and_conditions_see_the_pod() {
     let judges = |narrowing: Value, workload: Value| {
         let namespace =

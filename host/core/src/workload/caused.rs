@@ -28,7 +28,7 @@ impl CausedPod {
     pub fn of(engine: &Engine, workload: &Arc<Request>) -> Option<Self> {
         let kind = WorkloadKind::of(&workload.kind)?;
         let is_left = |policy: &&Arc<Policy>| {
-            policy.may_judge_pods_of(workload) && policy.matcher.selects(workload, &engine.namespaces) == Ok(false)
+            policy.may_judge_pods_of(workload) && !policy.matches_workload(workload, &engine.namespaces)
         };
         let policies: Vec<_> = engine.policies_for(&pod_kind()).iter().filter(is_left).cloned().collect();
         // Its maker has had the findings, and a controller reads no warning.

@@ -13,7 +13,7 @@ pub use caused::CausedPod;
 pub use owners::{Owner, Owners};
 pub(crate) use owners::{as_predecessor, is_from_controller, names_pod};
 
-use crate::engine::{Matcher, Operation, Policy, Request};
+use crate::engine::{Matcher, Namespaces, Operation, Policy, Request};
 use crate::object::TypeMeta;
 use serde::Deserialize;
 use serde_json::Value;
@@ -95,16 +95,26 @@ impl Policy {
     pub fn may_judge_pods_of(&self, workload: &Request) -> bool {
         let Matcher { object_selector, conditions, filter, .. } = &self.matcher;
         let only_patches = self.registration().patches && !self.registration().denies;
-        let always_matches =
-            || self.matcher.covers(workload) && object_selector.is_empty() && conditions.is_empty() && filter.is_none();
+        let covers = || self.matcher.covers(workload) || self.matcher.covers(&as_creation(workload));
+        let always_matches = || object_selector.is_empty() && conditions.is_empty() && filter.is_none() && covers();
         let pod = || Request { offline: workload.offline, ..Request::for_resource(&pod_kind(), "pods", true) };
         matches!(workload.operation, Operation::Create | Operation::Update)
             && WorkloadKind::of(&workload.kind).is_some()
             && workload.subresource.is_empty()
             && !only_patches
-            && !always_matches()
             && self.matcher.covers(&pod())
+            && !always_matches()
     }
+
+    /// One that judges only the creation of a workload, as a rule for names does, means to leave its updates alone.
+    fn matches_workload(&self, workload: &Request, namespaces: &Namespaces) -> bool {
+        let selects = |request: &Request| self.matcher.selects(request, namespaces) != Ok(false);
+        selects(workload) || workload.operation == Operation::Update && selects(&as_creation(workload))
+    }
+}
+
+fn as_creation(request: &Request) -> Request {
+    Request { operation: Operation::Create, old_object: None, envelope: None, ..request.clone() }
 }
 
 /// What a controller reads of a workload. Scalars are of any type, as a file may hold a variable in their place.
