@@ -83,7 +83,7 @@ def application(number: int) -> list[Json]:
     return [
         workload,
         make("v1", "ServiceAccount", namespace, name),
-        make("v1", "ConfigMap", namespace, name, data={f"SETTING_{n}": "on" for n in range(20)}),
+        make("v1", "ConfigMap", namespace, name, data={f"SETTING_{n}": "enabled" for n in range(20)}),
         make(
             "v1", "Service", namespace, name, spec={"selector": {"app": name}, "ports": [{"name": "http", "port": 80}]}
         ),
