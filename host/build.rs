@@ -40,7 +40,9 @@ fn main() -> Result<()> {
         let code = precompile(&engine, &module, &build_dir.join("precompiled")).with_context(|| rule.clone())?;
         let embedded = out.join(rule).with_extension("cwasm");
         write_if_changed(&embedded, &code)?;
-        writeln!(table, "    ({rule:?}, include_bytes!({embedded:?})),")?;
+        let manifest = fs::read_to_string(root.join("policies").join(rule).join("Cargo.toml"))?;
+        let needs_settings = manifest.contains("\nneeds-settings = true");
+        writeln!(table, "    ({rule:?}, {needs_settings}, include_bytes!({embedded:?})),")?;
     }
     write_if_changed(&out.join("builtins.rs"), (table + "]\n").as_bytes())
 }

@@ -1,6 +1,6 @@
 //! The policies file: what it refuses, and how it narrows and softens a policy.
 
-use crate::support::{Ran, Scratch, Server, guest, review};
+use crate::support::{Ran, Scratch, Server, builtin_names, guest, review};
 use serde_json::{Value, json};
 
 const NAMING: &str = "names:\n  module: builtin:naming-convention\n  settings: {prefix: shop}\n";
@@ -288,5 +288,15 @@ fn an_exception_for_a_generate_name_covers_the_names_made_of_it() {
         let job = serde_json::json!({"apiVersion": "batch/v1", "kind": "Job", "metadata": metadata});
         let review = crate::support::review(&job, &serde_json::Value::Null);
         scratch.run_with_stdin(&["review", "-", "-p", "p.yaml"], review.to_string()).exits(code);
+    }
+}
+
+#[test]
+fn the_default_policies_are_the_built_ins_that_load_without_settings() {
+    let object = config_map("shop", "a", json!({})).to_string();
+    let report = Scratch::new().run_with_stdin(&["check", "-", "-o", "json"], object).exits(0).json();
+    for name in builtin_names() {
+        let loads = check(&format!("p: {{module: 'builtin:{name}'}}"), "a").code == 0;
+        assert_eq!(report["coverage"]["policies"].get(&name).is_some(), loads, "{name}");
     }
 }

@@ -2,9 +2,10 @@
 
 use crate::conformance::{self, identity};
 use crate::{ListType, Schema, Schemas, Type};
+use serde_json::value::to_raw_value;
 use serde_json::{Map, Value};
 use std::collections::{HashMap, HashSet, VecDeque};
-use usher_core::object::{self, TypeMeta};
+use usher_core::object::{self, TypeMeta, edit};
 
 /// What a configuration may do to a list, map or struct that can only be replaced whole, such as `args`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -34,7 +35,7 @@ impl Schemas {
         atomics: Atomics,
     ) -> Result<String, MergeError> {
         let tree = |json| object::tree(json).map_err(|error| MergeError::Invalid(error.to_string()));
-        let (object, mut configuration) = (tree(object)?, tree(configuration)?);
+        let (text, object, mut configuration) = (object, tree(object)?, tree(configuration)?);
         let mut is_metadata = false;
         if let Value::Object(members) = &mut configuration {
             members.retain(|key, _| key != "apiVersion" && key != "kind");
@@ -43,7 +44,13 @@ impl Schemas {
         let stand_in = || self.schema(&TypeMeta::new("v1", "Binding")).filter(|_| is_metadata);
         let schema = self.schema(kind).or_else(stand_in).ok_or_else(|| MergeError::NoSchema(kind.clone()))?;
         check(schema, &object, &configuration, atomics).map_err(MergeError::Invalid)?;
-        Ok(merge(Some(schema), object, configuration).to_string())
+        let named: Vec<String> = configuration.as_object().into_iter().flat_map(Map::keys).cloned().collect();
+        let merged = merge(Some(schema), object, configuration);
+        // The other members keep their text, so that whoever looks for the change can pass over them at once.
+        let edit = |text: String, name: &String| {
+            edit::with_member(&text, name, Some(&to_raw_value(&merged[name])?)).map(|json| json.to_string())
+        };
+        named.iter().try_fold(text.to_owned(), edit).map_err(|error| MergeError::Invalid(error.to_string()))
     }
 }
 

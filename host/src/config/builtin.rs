@@ -5,15 +5,21 @@ use std::sync::Arc;
 use usher_core::engine::Module;
 use usher_runtime::Components;
 
-static BUILTINS: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/builtins.rs"));
+/// Each with its name, and whether it needs settings.
+static BUILTINS: &[(&str, bool, &[u8])] = include!(concat!(env!("OUT_DIR"), "/builtins.rs"));
 
 /// In alphabetical order.
 pub fn builtin_names() -> impl Iterator<Item = &'static str> {
-    BUILTINS.iter().map(|(name, _)| *name)
+    BUILTINS.iter().map(|(name, ..)| *name)
+}
+
+/// Their manifests say so, as loading the others only to be refused would slow a small `check`.
+pub(super) fn without_settings() -> impl Iterator<Item = &'static str> {
+    BUILTINS.iter().filter(|(_, needs_settings, _)| !needs_settings).map(|(name, ..)| *name)
 }
 
 pub(super) fn load(components: &Components, name: &str) -> Option<Result<Arc<dyn Module>>> {
-    let (_, code) = BUILTINS.iter().find(|(own, _)| *own == name)?;
+    let (.., code) = BUILTINS.iter().find(|(own, ..)| *own == name)?;
     // SAFETY: these bytes came from this same wasmtime when the binary was built, and are part of it.
     #[allow(unsafe_code)]
     Some(unsafe { components.load_precompiled(name, code) })

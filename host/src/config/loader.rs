@@ -5,7 +5,7 @@ use super::group::group;
 use super::modules::Modules;
 use super::reference::BUILTIN;
 use super::{Body, Definition, ModuleRef, Pins, bundle, subresources, typos};
-use crate::config::builtin_names;
+use crate::config::builtin;
 use crate::input::{Diagnostic, Origin};
 use crate::registry::Fetcher;
 use anyhow::{Result, anyhow};
@@ -52,13 +52,10 @@ impl Loader {
         let load = |name: &str| {
             let stores = self.stores.clone();
             let setup = Setup { policy: name.into(), settings: "{}".to_owned(), stores, ..Setup::default() };
-            match self.module(&format!("{BUILTIN}{name}"), &Origin::default())?.configure(&setup) {
-                Ok(module) => Ok(Some(Arc::new(Policy::new(name, module)))),
-                Err(ConfigureError::Refused(_)) => Ok(None),
-                Err(error) => Err(anyhow!("policy {name}: {error}")),
-            }
+            let configured = self.module(&format!("{BUILTIN}{name}"), &Origin::default())?.configure(&setup);
+            Ok(Arc::new(Policy::new(name, configured.map_err(|error| anyhow!("policy {name}: {error}"))?)))
         };
-        builtin_names().collect::<Vec<_>>().into_par_iter().filter_map(|name| load(name).transpose()).collect()
+        builtin::without_settings().collect::<Vec<_>>().into_par_iter().map(load).collect()
     }
 
     pub fn policies(&self, definitions: &[Definition]) -> Result<Vec<Arc<Policy>>, Diagnostic> {

@@ -4,23 +4,26 @@ package main
 
 objects := [file.contents | some file in input]
 
-pod_specs contains [object.kind, object.metadata.namespace, object.metadata.name, object.spec.template.spec] if {
+# Comprehensions are computed once. Partial rules would be computed again for each look-up.
+pod_specs := [[object.kind, object.metadata.namespace, object.metadata.name, object.spec.template.spec] |
 	some object in objects
 	object.kind in {"Deployment", "StatefulSet", "DaemonSet"}
-}
+]
 
-containers contains [name, container] if {
+containers := [[name, container] |
 	some [_, _, name, spec] in pod_specs
 	some container in array.concat(spec.containers, object.get(spec, "initContainers", []))
-}
+]
 
-existing contains [object.kind, object.metadata.namespace, object.metadata.name] if some object in objects
+existing := {[object.kind, object.metadata.namespace, object.metadata.name] | some object in objects}
 
-holders[rule.host] contains object.metadata.namespace if {
+claimed := {[rule.host, object.metadata.namespace] |
 	some object in objects
 	object.kind == "Ingress"
 	some rule in object.spec.rules
 }
+
+holder := object.union_n([{host: namespace} | some [host, namespace] in claimed])
 
 deny contains sprintf("%s needs a label", [object.metadata.name]) if {
 	some object in objects
@@ -72,8 +75,8 @@ deny contains sprintf("%s must not add a capability", [name]) if {
 }
 
 deny contains sprintf("%s is used in several namespaces", [host]) if {
-	some host, namespaces in holders
-	count(namespaces) > 1
+	some [host, namespace] in claimed
+	holder[host] != namespace
 }
 
 warn contains sprintf("%s names a missing ServiceAccount", [name]) if {
