@@ -5,7 +5,7 @@
 required-labels:
   module: builtin:cel
   namespaceSelector: &not-system  # The namespaces that are left alone, here and below.
-    matchExpressions: [{key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system]}]
+    matchExpressions: [{key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, usher-system]}]
   rules: [{apiGroups: [apps], resources: [deployments, statefulsets, daemonsets]}]
   existingViolations: warn
   settings:

@@ -185,5 +185,6 @@ fn cases_test_a_whole_policies_file_on_objects_from_files() {
     run("all.yaml#Service/free", "{allowed: true, notJudgedBy: [port]}").exits(2).says("no policy port, only ports");
     run("all.yaml", "{allowed: true}").exits(2).says("names 3 objects");
     run("all.yaml#Service/gone", "{allowed: true}").exits(2).says("there are Service/new");
+    scratch.run(&["test", "policies.yaml"]).exits(2).says("name it as `policies` in a case file");
     run("gone.yaml", "{allowed: true}").exits(2).says("gone.yaml");
 }

@@ -243,3 +243,22 @@ fn works_under_its_own_service_account_and_uninstalls_cleanly() {
     }
     wait_until("writes are let through", || site.post(WIDGETS, &widget("second", "k")).is_ok());
 }
+
+#[test]
+fn grants_what_every_document_of_the_policies_file_reads() {
+    if !have_tools(&["helm"]) {
+        return;
+    }
+    let unique = |kind: &str| {
+        let kinds = [json!({"apiVersion": "example.com/v1", "kind": kind})];
+        json!({"module": "builtin:unique-fields", "settings": {"kinds": kinds, "paths": ["$.spec"]}})
+    };
+    let params = json!({"paramKind": {"apiVersion": "example.com/v1", "kind": "Limit"}});
+    let documents = [
+        json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingAdmissionPolicy", "spec": params}),
+        json!({"routes": unique("Route")}),
+        json!({"apiVersion": "usher.dev/v1alpha1", "kind": "ClusterPolicy", "spec": unique("Gate")}),
+    ];
+    let file: String = documents.iter().map(|document| format!("--- # next\r\n{document}\r\n")).collect();
+    render(&json!({"policiesFile": file})).exits(0).says(r#"["gates","limits","routes"]"#);
+}

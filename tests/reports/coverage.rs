@@ -1,6 +1,7 @@
 //! What was judged, and what was not.
 
 use super::*;
+use crate::support::{repo, usher};
 
 const SOPS: &str = "
 apiVersion: ENC[AES256_GCM,data:a,iv:b,tag:c,type:str]
@@ -28,7 +29,7 @@ fn every_format_gives_the_counts_and_names_what_was_not_checked() {
         named(format).says("1 created, 1 updated, 1 deleted, 1 unchanged").says("names 1; none by idle");
     }
     let changes = json!({"created": 1, "updated": 1, "deleted": 1, "unchanged": 1});
-    let coverage = json!({"policies": {"names": 1, "idle": 0}, "changes": changes});
+    let coverage = json!({"policies": {"names": 1, "idle": 0}, "patched": 0, "changes": changes});
     assert_eq!(named("json").json()["coverage"], coverage);
     assert_eq!(named("sarif").json()["runs"][0]["properties"]["coverage"], coverage);
     run("text").says(
@@ -46,4 +47,11 @@ fn an_error_comes_after_hundreds_of_warnings_that_take_a_line_each() {
     assert!(lines[..300].iter().all(|line| line.starts_with("warning[names]: all.yaml:")));
     assert!(lines[301].starts_with("error[names]") && lines.len() < 312, "{}", ran.stdout);
     assert!(check(&scratch, "github", "all.yaml").stdout.starts_with("::error "));
+}
+
+#[test]
+fn a_patch_is_counted() {
+    let (shop, starter) = (repo("examples/shop"), repo("examples/starter.yaml"));
+    let ran = Ran::of(usher().arg("check").arg(shop).arg("--policies").arg(starter)).exits(1);
+    ran.says("Objects that policies would patch: 1\n3 objects in 1 file: 1 denied, 1 warning\n");
 }

@@ -117,6 +117,10 @@ fn has_cases(source: &Arc<input::Source>) -> bool {
 
 fn suites(file: &Path) -> Vec<Result<Suite, Diagnostic>> {
     match input::read_source(file) {
+        Ok(source) if !source.text.contains("cases") => {
+            let advice = "it has no `cases`; to test a policies file, name it as `policies` in a case file";
+            vec![Err(Diagnostic::in_file(&source.name, advice))]
+        }
         Ok(source) => input::documents(&source).into_iter().map(|document| Suite::parse(&document?)).collect(),
         Err(problem) => vec![Err(problem)],
     }

@@ -9,6 +9,8 @@ use usher_core::engine::Operation;
 pub struct Coverage<'a> {
     /// The number of objects that each policy judged, in the order of the policies.
     pub policies: IndexMap<&'a str, usize>,
+    /// The objects that mutating policies would change.
+    pub patched: usize,
     /// Only if the inputs were compared with something.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub changes: Option<Changes>,
@@ -46,7 +48,8 @@ impl Report {
                 _ => &mut changes.updated,
             } += 1;
         }
-        Coverage { policies, changes: self.is_compared.then_some(changes) }
+        let patched = self.results.iter().filter(|result| !result.verdict.patch.is_empty()).count();
+        Coverage { policies, patched, changes: self.is_compared.then_some(changes) }
     }
 }
 
@@ -65,6 +68,7 @@ impl Coverage<'_> {
         let changes = self.changes.as_ref().map(|Changes { created, updated, deleted, unchanged }| {
             format!("Changes: {created} created, {updated} updated, {deleted} deleted, {unchanged} unchanged")
         });
-        changes.into_iter().chain(judged).collect()
+        let patched = (self.patched > 0).then(|| format!("Objects that policies would patch: {}", self.patched));
+        changes.into_iter().chain(judged).chain(patched).collect()
     }
 }

@@ -56,12 +56,19 @@ a release adds may be absent, and the templates repeat its default. This is for 
 {{- end }}
 {{- end }}
 
-{{/* The file's entries and the members of its groups, as a JSON list. */}}
+{{/*
+The entries of the file's documents and the members of their groups, as a JSON list. A manifest's spec
+stands for an entry, which is right for a ClusterPolicy and for Kubewarden's, and harmless for the rest.
+*/}}
 {{- define "usher.entries" -}}
 {{- $entries := list -}}
-{{- range $entry := include "usher.policies" . | fromYaml -}}
-  {{- if not (kindIs "map" $entry) }}{{ fail "the policies must be a map from id to entry" }}{{ end -}}
-  {{- $entries = concat $entries (list $entry) (values ($entry.policies | default dict)) -}}
+{{- range $text := regexSplit "(?m)^---(\\s|$)" (include "usher.policies" .) -1 -}}
+  {{- $document := fromYaml $text -}}
+  {{- if kindIs "string" $document.apiVersion }}{{ $document = dict "spec" ($document.spec | default dict) }}{{ end -}}
+  {{- range $entry := $document -}}
+    {{- if not (kindIs "map" $entry) }}{{ fail "the policies must be a map from id to entry" }}{{ end -}}
+    {{- $entries = concat $entries (list $entry) (values ($entry.policies | default dict)) -}}
+  {{- end -}}
 {{- end -}}
 {{- toJson $entries -}}
 {{- end }}
@@ -125,6 +132,7 @@ lacks its parent, which usher then fetches. Of Kubernetes' own kinds only four h
   {{- if eq $module "builtin:config-resolution" }}{{ $kinds = concat $kinds ($settings.configKinds | default list) }}{{ end -}}
   {{- if eq $module "builtin:references" }}{{ $kinds = concat $kinds (include "usher.referenced" $settings | fromJsonArray) }}{{ end -}}
   {{- $kinds = concat $kinds ($one.contextAwareResources | default list) -}}
+  {{- with $one.paramKind }}{{ $kinds = append $kinds . }}{{ end -}}
 {{- end -}}
 {{- $reads := dict -}}
 {{- $table := .Files.Get "reads.yaml" | fromYaml -}}
