@@ -221,3 +221,16 @@ fn a_closed_pipe_ends_quietly_with_the_verdicts_exit_code() {
     drop(reader);
     assert_eq!(Ran::of(scratch.command(&["check", "."]).stdout(writer)).exits(1).stderr, "");
 }
+
+#[test]
+fn a_custom_kinds_metadata_is_decoded_without_its_crd() {
+    let scratch = Scratch::new();
+    let expression = "!has(object.metadata.annotations) && object.metadata.labels.a == '' && object.spec.b == null";
+    let rules = [json!({"apiGroups": ["example.com"], "resources": ["things"]})];
+    let entry =
+        json!({"module": "builtin:cel", "rules": rules, "settings": {"validations": [{"expression": expression}]}});
+    scratch.write("p.json", json!({"p": entry}).to_string());
+    let thing =
+        "{apiVersion: example.com/v1, kind: Thing, metadata: {name: a, annotations: ~, labels: {a: ~}}, spec: {b: ~}}";
+    scratch.write("a.yaml", thing).run(&["check", "a.yaml", "-p", "p.json"]).exits(0).says("Objects judged: p 1");
+}

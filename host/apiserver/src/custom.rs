@@ -114,6 +114,12 @@ impl Version {
     }
 }
 
+/// What holds for a custom kind whatever its CRD says: its metadata is Kubernetes' own.
+pub fn any_kind() -> &'static Schema {
+    static SCHEMA: OnceLock<Schema> = OnceLock::new();
+    SCHEMA.get_or_init(|| read_schema(&Value::Null, Inherited { is_resource: true, preserves: true, depth: 0 }))
+}
+
 #[derive(Clone, Copy)]
 struct Inherited {
     is_resource: bool,

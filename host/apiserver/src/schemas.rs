@@ -1,6 +1,6 @@
 //! The kinds that a cluster serves.
 
-use crate::custom::{CustomKind, Version};
+use crate::custom::{CustomKind, Version, any_kind};
 use crate::decode::decode;
 use crate::{Refusal, Schema, builtin, convert, prepare, served};
 use std::collections::BTreeMap;
@@ -79,11 +79,11 @@ impl Schemas {
 
     /// The object as the mutating phase sees it: decoded, with defaults, and written back. Lists keep their order.
     pub fn decode(&self, object: &Object) -> Result<Decoded, Refusal> {
-        let Some(schema) = self.schema(&object.kind) else {
+        let unknown = || {
             let custom = self.custom_kind(&object.kind).map(|custom| served::custom_refusal(&object.kind, custom));
-            let untouched = Decoded { json: object.json.clone(), unknown_fields: Vec::new() };
-            return custom.or_else(|| served::refusal(&object.kind)).map_or(Ok(untouched), Err);
+            custom.or_else(|| served::refusal(&object.kind)).map_or_else(|| Ok(any_kind()), Err)
         };
+        let schema = self.schema(&object.kind).map_or_else(unknown, Ok)?;
         let (node, unknown_fields) = decode(&object.json, schema)?;
         let mut json = node.to_json(object.json.len() + 1024);
         // The server keeps autoscalers in the shape of v2. The way there and back adds a target and rewrites annotations.

@@ -4,8 +4,10 @@ use crate::defaults::is_externally_accessible;
 use crate::node::Node;
 use std::collections::{HashMap, HashSet};
 
-/// Fields, each with the test of whether a Service has a use for it.
-const TYPE_DEPENDENT: [(&str, fn(&Node) -> bool); 9] = [
+/// Whether a Service has a use for a field.
+type Needs = fn(&Node) -> bool;
+
+const TYPE_DEPENDENT: [(&str, Needs); 9] = [
     ("clusterIP", has_cluster_ip),
     ("clusterIPs", has_cluster_ip),
     ("ipFamilies", has_cluster_ip),

@@ -94,7 +94,7 @@ fn words(text: &str, with_numbers: bool) -> Vec<&str> {
         let is_number = |part: &str| part.bytes().all(|byte| byte.is_ascii_digit());
         if !with_numbers {
             found.extend(word.split(['.', '/', ':']).filter(|part| !is_number(part)));
-        } else if !word.is_empty() && !(is_subscript && is_number(word)) {
+        } else if !(word.is_empty() || is_subscript && is_number(word)) {
             found.push(word);
         }
         is_subscript = !word.is_empty() && piece.ends_with('[');
