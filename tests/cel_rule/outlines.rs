@@ -13,7 +13,10 @@ fn value(chance: &mut Rng, depth: usize) -> Value {
         1 => json!(chance.u8(..2)),
         2 => json!(NAMES[chance.usize(..3)]),
         3 | 4 => (0..chance.usize(..3)).map(|_| value(chance, depth - 1)).collect(),
-        _ => NAMES.iter().filter_map(|name| (chance.u8(..5) > 0).then(|| (*name, value(chance, depth - 1)))).collect(),
+        _ => {
+            let present: Vec<_> = NAMES.iter().filter(|_| chance.u8(..5) > 0).collect();
+            present.into_iter().map(|name| (*name, value(chance, depth - 1))).collect()
+        }
     }
 }
 

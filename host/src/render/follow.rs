@@ -35,13 +35,16 @@ struct Pending {
     chain: Vec<Arc<str>>,
 }
 
+/// What tells one pending applier from another.
+type Identity = (Kind, String, String, Option<String>, Option<Arc<str>>);
+
 struct Follower<'a> {
     files: &'a Files<'a>,
     unit: Arc<str>,
     applied: Applied,
     known: Known<'a>,
     pending: Vec<Pending>,
-    seen: HashSet<(Kind, String, String, Option<String>, Option<Arc<str>>)>,
+    seen: HashSet<Identity>,
     rendered: usize,
     /// How many objects, errors and notices at the start of the results are those of the root itself.
     own: [usize; 3],
