@@ -12,7 +12,6 @@ from harness import (
     output_of,
     relative_costs,
     require,
-    seconds_of,
     show,
     side_by_side,
 )
@@ -100,6 +99,6 @@ def starter() -> None:
     require((summary["denied"], summary["warnings"], summary["errors"]) == (20, 0, 0), f"usher's summary: {summary}")
     [result] = output_of([*theirs, "-o", "json"])
     require(len(result["failures"]) == 20 and "warnings" not in result, f"conftest's result: {str(result)[:300]}")
-    slow, fast = seconds_of(theirs, 3), seconds_of(ours, 9)
+    slow, fast = median_runs([theirs, ours], 5)
     show("conftest", f"{slow:.2f} s")
     show("usher", f"{fast:.3f} s", slow / fast)

@@ -4,7 +4,20 @@ import os
 from pathlib import Path
 
 import servers
-from harness import PEERS, USHER, Command, Json, fastest_runs, output_of, peak_mib, require, seconds_of, show, write
+from harness import (
+    PEERS,
+    USHER,
+    Command,
+    Json,
+    fastest_runs,
+    median_runs,
+    output_of,
+    peak_mib,
+    require,
+    seconds_of,
+    show,
+    write,
+)
 from objects import NAMING, as_list, as_yaml, repository_objects, write_tree, yaml_lines
 
 ONE_RULE = {"naming": {"module": "builtin:naming-convention", "settings": NAMING}}
@@ -26,7 +39,9 @@ ALL_NINE = (
 
 
 def check(path: Path, policies: Json, denied: int) -> Command:
-    options: Command = ["--policies", write("check.yml", policies)] if policies else []
+    options: Command = (
+        ["--policies", write(f"check-{next(iter(policies))}-{len(policies)}.yml", policies)] if policies else []
+    )
     command: Command = [USHER, "check", path, *options]
     summary = output_of([*command, "-o", "json"])["summary"]
     require((summary["denied"], summary["errors"]) == (denied, 0), f"usher's summary of {path}: {summary}")
@@ -44,29 +59,30 @@ def small() -> None:
     """check of one 20-object file"""
     path = write("small.yaml", as_yaml(repository_objects(20)))
     homeless = {"PATH": os.environ["PATH"], "HOME": "/nonexistent"}
-    ours, theirs = (seconds_of(command, 40, env=homeless) for command in (check(path, None, 0), conftest(path, 1)))
-    show("usher, all default policies, no home", f"{ours * 1000:.1f} ms")
-    show("conftest, the naming rule", f"{theirs * 1000:.1f} ms", theirs / ours)
-
-    for name, policies in {
-        "one built-in": ONE_RULE,
-        "one cached module of one's own": {"own": {"module": servers.guest("misfit")}},
-    }.items():
-        command = check(path, policies, 1 if policies is ONE_RULE else 0)
-        show(f"usher, {name}", f"{seconds_of(command, 40) * 1000:.1f} ms")
+    commands = {
+        "conftest, the naming rule": conftest(path, 1),
+        "usher, all default policies, no home": check(path, None, 0),
+        "usher, the naming rule": check(path, ONE_RULE, 1),
+    }
+    seconds = median_runs(list(commands.values()), 100, env=homeless)
+    for name, own in zip(commands, seconds, strict=True):
+        show(name, f"{own * 1000:.1f} ms", seconds[0] / own)
+    own_module = check(path, {"own": {"module": servers.guest("misfit")}}, 0)
+    show("usher, one cached module of one's own", f"{seconds_of(own_module, 40) * 1000:.1f} ms")
 
 
 def large() -> None:
     """check of 10,000 objects in 500 files"""
     tree = write_tree("tree-10000", repository_objects(10_000), 20)
     megabytes = sum(file.stat().st_size for file in tree.rglob("*.yaml")) / 1e6
-    command = conftest(tree, 100)
-    theirs = seconds_of(command, 3)
-    show(f"conftest, the naming rule ({megabytes:.1f} MB)", f"{theirs:.2f} s, {peak_mib(command):.0f} MiB")
-    for name, policies in {"the naming rule": ONE_RULE, "all nine built-ins": ALL_NINE}.items():
-        command = check(tree, policies, 100)
-        ours = seconds_of(command, 9)
-        show(f"usher, {name}", f"{ours:.3f} s, {peak_mib(command):.0f} MiB", theirs / ours)
+    commands = {
+        f"conftest, the naming rule ({megabytes:.1f} MB)": conftest(tree, 100),
+        "usher, the naming rule": check(tree, ONE_RULE, 100),
+        "usher, nine built-ins": check(tree, ALL_NINE, 100),
+    }
+    seconds = median_runs(list(commands.values()), 7)
+    for (name, command), own in zip(commands.items(), seconds, strict=True):
+        show(name, f"{own:.3f} s, {peak_mib(command):.0f} MiB", seconds[0] / own)
 
 
 def layouts() -> None:

@@ -192,6 +192,11 @@ def in_turns(subjects: Sequence[T], measure: Callable[[T], R], rounds: int) -> l
     return list(zip(*([measure(subject) for subject in subjects] for _ in range(rounds)), strict=True))
 
 
+def median_runs(commands: Sequence[Command], rounds: int, **options: Any) -> list[float]:
+    """Each command's median wall time, in turns."""
+    return [statistics.median(runs) for runs in in_turns(commands, lambda it: seconds_of(it, 1, **options), rounds)]
+
+
 def side_by_side(servers: Sequence[Server], review: Json) -> list[Load]:
     """Each server's median."""
     return [Load.median(runs) for runs in in_turns(servers, lambda server: server.load_once(review), ROUNDS)]

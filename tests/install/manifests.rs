@@ -26,5 +26,6 @@ fn check_reads_the_same_manifests() {
         |policies: &str| dir.write("policies.yaml", policies).run(&["check", "-p", "policies.yaml", "cart.yaml"]);
     check(manifest).exits(1).says("names").says("shop-cart");
     check(&manifest.replace("settings", "setings")).exits(2).says("policies.yaml:6").says("did you mean `settings`");
-    check(&manifest.replace("usher.dev/v1alpha1", "kyverno.io/v1")).exits(2).says("must be usher.dev/v1alpha1");
+    check(&manifest.replace("usher.dev/v1alpha1", "usher.dev/v1")).exits(2).says("must be usher.dev/v1alpha1");
+    check(&manifest.replace("usher.dev/v1alpha1", "kyverno.io/v1")).exits(2).says("this is a Kyverno ClusterPolicy");
 }

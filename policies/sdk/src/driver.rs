@@ -2,7 +2,7 @@
 
 use crate::bindings::{host, rule, types};
 use crate::host::Imports;
-use crate::{Entries, Error, Field, Object, Registration, Result, Review, Rule, Verdict};
+use crate::{Entries, Error, Field, Object, Result, Review, Rule, Verdict};
 use std::any::Any;
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
@@ -45,16 +45,6 @@ impl<P: Package> rule::Guest for Module<P> {
         CONFIGURED.with(|cell| {
             cell.get_or_init(|| Box::leak(Box::new(rule)));
         });
-        let Registration(registration, declared) = registration;
-        if declared.runs_in_both_phases {
-            host::run_in_both_phases();
-        }
-        if let Some([object, old_object]) = &declared.outlines {
-            host::read_only(object, old_object);
-        }
-        if declared.forgoes_namespaces {
-            host::forgo_namespaces();
-        }
         Ok(registration)
     }
 
@@ -76,7 +66,7 @@ impl<P: Package> rule::Guest for Module<P> {
     }
 }
 
-pub(crate) fn configure<R: Rule>(settings: &str) -> Result<(R, Registration)> {
+pub(crate) fn configure<R: Rule>(settings: &str) -> Result<(R, types::Registration)> {
     let settings = if settings == "{}" { R::EMPTY_SETTINGS } else { settings };
     let mut reader = serde_json::Deserializer::from_str(settings);
     // A misspelt key must not turn a check off, even if the author left out `deny_unknown_fields`.
@@ -89,7 +79,7 @@ pub(crate) fn configure<R: Rule>(settings: &str) -> Result<(R, Registration)> {
     if let Some(field) = unknown {
         return Err(Error::at(field, "unknown field"));
     }
-    let registration = rule.register()?;
+    let registration = rule.register()?.0;
     Ok((rule, registration))
 }
 

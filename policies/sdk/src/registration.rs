@@ -1,6 +1,7 @@
 //! What a rule matches, reads and may do.
 
 use crate::Operation;
+use crate::bindings::host;
 use crate::bindings::types::{self, Scope};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -62,14 +63,14 @@ impl Kind {
 /// ```
 #[derive(Debug, Clone)]
 #[must_use]
-pub struct Registration(pub(crate) types::Registration, pub(crate) Declared);
+pub struct Registration(pub(crate) types::Registration);
 
-/// What the contract takes through host calls, as its record cannot grow.
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Declared {
-    pub runs_in_both_phases: bool,
-    pub forgoes_namespaces: bool,
-    pub outlines: Option<[String; 2]>,
+/// The contract's record cannot grow, so it takes the rest through host calls. They are made where the rule
+/// asks for them, so that no other module imports them. The test harness has no use for them.
+fn declare(call: impl FnOnce()) {
+    if cfg!(target_arch = "wasm32") {
+        call();
+    }
 }
 
 impl Default for Registration {
@@ -82,7 +83,7 @@ impl Registration {
     /// A rule that may deny, and matches nothing yet.
     pub fn new() -> Self {
         let (matches, reads) = (Vec::new(), Vec::new());
-        Self(types::Registration { matches, reads, denies: true, patches: false, claims: false }, Declared::default())
+        Self(types::Registration { matches, reads, denies: true, patches: false, claims: false })
     }
 
     /// Matches these operations on a kind.
@@ -114,8 +115,10 @@ impl Registration {
 
     /// Whether these settings may call [`Review::namespace`](crate::Review::namespace). If not, usher
     /// need not keep the Namespaces for a module that calls it under other settings.
-    pub fn needs_namespaces(mut self, needs: bool) -> Self {
-        self.1.forgoes_namespaces = !needs;
+    pub fn needs_namespaces(self, needs: bool) -> Self {
+        if !needs {
+            declare(host::forgo_namespaces);
+        }
         self
     }
 
@@ -124,15 +127,15 @@ impl Registration {
     ///
     /// An outline is `true` for all of a value, `{"name": OUTLINE}` for some members of a map, or
     /// `[OUTLINE]` for each item of a list. A value of another shape than its outline's is kept whole.
-    pub fn reads_only(mut self, object: &serde_json::Value, old_object: &serde_json::Value) -> Self {
-        self.1.outlines = Some([object.to_string(), old_object.to_string()]);
+    pub fn reads_only(self, object: &serde_json::Value, old_object: &serde_json::Value) -> Self {
+        declare(|| host::read_only(&object.to_string(), &old_object.to_string()));
         self
     }
 
     /// A rule that patches is asked again once all patches are applied. See
     /// [`Review::phase`](crate::Review::phase).
-    pub fn in_both_phases(mut self) -> Self {
-        self.1.runs_in_both_phases = true;
+    pub fn in_both_phases(self) -> Self {
+        declare(host::run_in_both_phases);
         self
     }
 

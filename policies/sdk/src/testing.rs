@@ -24,7 +24,7 @@ impl<R: Rule> Harness<R> {
     /// Configures the rule, or says why it refuses these settings.
     pub fn new(settings: Value) -> Result<Self> {
         let (rule, registration) = driver::configure(&settings.to_string())?;
-        let types::Registration { matches, reads, .. } = registration.0;
+        let types::Registration { matches, reads, .. } = registration;
         // usher loads a module only if the kinds that it reads are granted.
         let granted = reads.iter().map(|read| (read.api_version.clone(), read.kind.clone())).collect();
         let store = Store { granted, ..Store::default() };
