@@ -3,18 +3,7 @@
 from contextlib import ExitStack
 
 import servers
-from harness import (
-    PEERS,
-    ROOT,
-    USHER,
-    Command,
-    Json,
-    output_of,
-    relative_costs,
-    require,
-    show,
-    side_by_side,
-)
+from harness import PEERS, ROOT, USHER, Command, Json, median_runs, output_of, relative_costs, require, show
 from objects import deployment, make, review, write_tree
 from reviews import BAD, BUILT_IN, GOOD
 
@@ -56,9 +45,8 @@ def cel() -> None:
         started = [stack.enter_context(server) for server in running.values()]
         for server in started:
             server.verify(good, bad)
-        loads = side_by_side(started, good)
-        for name, load in zip(running, loads, strict=True):
-            show(name, str(load), load.rate / loads[0].rate)
+        for name, (load, cost) in zip(running, relative_costs(started, good), strict=True):
+            show(name, str(load), 1 / cost)
 
 
 def condition() -> None:
