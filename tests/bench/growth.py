@@ -45,7 +45,7 @@ def show_interfaces(work: str, rule: str, sets: Sequence[list[Json]]) -> None:
 
 
 def rules() -> None:
-    """Every built-in with 2,000 and 20,000 objects"""
+    """Nine built-ins with 2,000 and 20,000 objects"""
     for rule, workload in WORKLOADS.items():
         show_interfaces(rule, rule, [workload.objects(size) for size in SIZES])
 
