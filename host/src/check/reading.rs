@@ -1,8 +1,8 @@
 //! Reads what is applied to one cluster, what that replaces, and what the cluster holds already.
 
 use super::offline::ClusterState;
-use crate::input::{self, Diagnostic, Inputs, Manifest, Revision, Selection};
-use crate::project::{Cluster, absolute, is_within};
+use crate::input::{self, Diagnostic, Inputs, Manifest, Revision, Selection, absolute};
+use crate::project::{Cluster, is_within};
 use crate::render::{self, Export};
 use crate::report::Report;
 use anyhow::Result;
@@ -30,11 +30,15 @@ impl Past {
     pub fn of(cluster: &Cluster, project: &[Cluster], revision: &mut Revision) -> Result<Self> {
         let others = || project.iter().filter(|other| cluster.name.is_some() && other.name != cluster.name);
         let is_elsewhere = |old: &Path| others().any(|other| other.holds(old));
+        // Each export walks the revision's tree, so the paths go together.
+        let present: HashSet<PathBuf> = revision.export(&cluster.paths)?.into_iter().collect();
         let mut paths = Vec::new();
         for path in &cluster.paths {
-            let renamed = Vec::from_iter(revision.earlier_name(path).filter(|old| !is_elsewhere(old)));
-            let present = revision.export(std::slice::from_ref(path))?;
-            paths.extend(if present.is_empty() { revision.export(&renamed)? } else { present });
+            if present.contains(path) {
+                paths.push(path.clone());
+            } else if let Some(old) = revision.earlier_name(path).filter(|old| !is_elsewhere(old)) {
+                paths.extend(revision.export(&[old])?);
+            }
         }
         let mut charts = cluster.rendering.charts.clone();
         for chart in &mut charts {

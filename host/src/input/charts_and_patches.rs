@@ -80,6 +80,11 @@ impl ChartAndPatchIndex {
     }
 }
 
+/// A path from the current folder, by its text. The empty one is that folder.
+pub fn absolute(path: &Path) -> PathBuf {
+    normalize(&std::path::absolute(Path::new(".").join(path)).unwrap_or_default())
+}
+
 /// Resolves `.` and `..` in an absolute path by its text, since the file need not exist.
 pub fn normalize(path: &Path) -> PathBuf {
     let mut normal = PathBuf::new();

@@ -36,7 +36,7 @@ mod unchecked;
 mod walk;
 pub mod yaml;
 
-pub use charts_and_patches::normalize;
+pub use charts_and_patches::{absolute, normalize};
 pub use diagnostic::Diagnostic;
 pub use disk::Disk;
 pub use document::{Document, documents};

@@ -1,7 +1,7 @@
 //! Which files in a folder count. The rules always come from the working tree, also for an older
 //! revision: a file left out on one side only would look new or deleted.
 
-use super::charts_and_patches::normalize;
+use super::charts_and_patches::{absolute, normalize};
 use super::diagnostic::Diagnostic;
 use super::git;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
@@ -91,7 +91,7 @@ pub(super) struct Ignored {
 impl Ignored {
     /// In a revision every file is tracked, so `.gitignore` leaves none out.
     pub fn under(folder: &Path, is_all_tracked: bool) -> Self {
-        let folder = normalize(&std::path::absolute(folder).unwrap_or_default());
+        let folder = absolute(folder);
         let root = folder.ancestors().find(|root| root.is_dir()).unwrap_or(&folder);
         let gone = folder.strip_prefix(root).map(Path::to_owned).unwrap_or_default();
         let rules = |with_gitignore: bool| {

@@ -1,7 +1,7 @@
 //! The keys of a project file.
 
-use super::{Cluster, Project, absolute, is_within, user_info};
-use crate::input::{self, Diagnostic, Origin, Selection};
+use super::{Cluster, Project, is_within, user_info};
+use crate::input::{self, Diagnostic, Origin, Selection, absolute};
 use crate::render;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};

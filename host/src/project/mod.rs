@@ -7,7 +7,7 @@ mod user;
 pub use proposal::Proposal;
 pub use user::user_info;
 
-use crate::input::{Diagnostic, Selection, normalize, repository_root};
+use crate::input::{Diagnostic, Selection, absolute, repository_root};
 use crate::render;
 use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};
@@ -99,8 +99,4 @@ impl Cluster {
 /// By their text, since neither need exist. A folder is within itself.
 pub fn is_within(path: &Path, folder: &Path) -> bool {
     absolute(path).starts_with(absolute(folder))
-}
-
-pub fn absolute(path: &Path) -> PathBuf {
-    normalize(&std::path::absolute(Path::new(".").join(path)).unwrap_or_default())
 }
